@@ -1,0 +1,1 @@
+"""Point clouds: their layouts, their files and which way is up in them."""

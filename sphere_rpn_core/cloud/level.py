@@ -1,0 +1,132 @@
+"""Finds the level frame of a cloud: z up, the floor at zero, x along the walls, the origin amid the points."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError
+from .surfaces import Patches, patches_of, sample_points, seen_from_origin
+
+# "auto" finds up. "optical" finds it in a camera's view with z forward and y down. An axis or a vector is taken as is.
+Up = str | Sequence[float] | Array
+AXES = {"x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1), "-x": (-1, 0, 0), "-y": (0, -1, 0), "-z": (0, 0, -1)}
+_OPTICAL_UP = np.array([0, -np.cos(0.3), -np.sin(0.3)])  # cameras mostly look down a little
+_MAX_SPREAD = 90  # metres; more than any building, and less than a room in centimetres
+_USUAL_HEIGHT = 1.35  # of a sensor that sees no floor
+
+
+class Level(NamedTuple):
+    rotation: Array  # (3, 3); its rows are the level frame's axes in the cloud's coordinates
+    origin: Array  # (3,) in the cloud's coordinates
+    floor_seen: bool  # if not, the floor's height is a guess
+
+    @property
+    def matrix(self) -> Array:
+        """(4, 4) from the cloud's coordinates into the level frame."""
+        return np.block([[self.rotation, -self.rotation @ self.origin[:, None]], [np.eye(4)[3]]])
+
+    def to_cloud(self, points: Array) -> Array:
+        return np.asarray(points @ self.rotation + self.origin)
+
+
+def find_level(xyz: Array, up: Up = "auto", floor: float | None = None) -> Level:
+    """`floor` is the floor's height along `up` in the cloud's coordinates, where that is known."""
+    points, given = sample_points(xyz), _given_up(up)
+    if len(points) == 0:
+        return Level(np.eye(3), np.zeros(3), False)
+    few = points[:: max(1, len(points) // 2000)]
+    middle = np.median(few, axis=0)
+    if (spread := np.median(np.abs(few - middle).max(1))) > _MAX_SPREAD:
+        raise InputError(
+            f"half of the points lie more than {spread:.0f} from the middle of the cloud: "
+            "its unit looks like millimetres or centimetres, and metres are needed"
+        )
+    patches = patches_of(points - middle)
+    optical = isinstance(up, str) and up == "optical"
+    from_sensor = optical or seen_from_origin(points)
+    if given is not None:
+        vertical = given
+    elif optical or (from_sensor and (points[:, 2] > 0.3 * np.abs(points[:, :2]).max(1)).mean() > 0.99):
+        vertical = _settle(patches.normal, _OPTICAL_UP)
+    else:
+        vertical = _up_of_scan(patches, from_sensor)
+    if floor is None:
+        height, seen = _floor(patches, vertical, -middle @ vertical if from_sensor else None)
+    else:
+        height, seen = floor - middle @ vertical, True
+    return Level(_along_walls(patches.normal, vertical), middle + height * vertical, seen)
+
+
+def _given_up(up: Up) -> Array | None:
+    if isinstance(up, str):
+        if up not in ("auto", "optical", *AXES):
+            raise InputError(f"up is {up!r}; it must be auto, optical, {', '.join(AXES)} or a vector")
+        return np.array(AXES[up], float) if up in AXES else None
+    vector = np.asarray(up, float)
+    if vector.shape != (3,) or not 0 < np.linalg.norm(vector) < np.inf:
+        raise InputError(f"up is {up!r}; a vector needs three finite numbers that are not all zero")
+    return np.asarray(vector / np.linalg.norm(vector))
+
+
+def _settle(normals: Array, guess: Array) -> Array:
+    """The direction near `guess` that most surfaces are either parallel or square to."""
+    normals, up = normals[normals.any(1)], guess
+    for angle in np.radians([42, 35, 25, 15, 10, 6, 4]):
+        cosine = np.abs(normals @ up)
+        weight = (cosine < np.sin(angle)).astype(float) - (cosine > np.cos(angle))
+        best = np.linalg.eigh((normals.T * weight) @ normals - 0.5 * np.outer(up, up))[1][:, 0]
+        up = best * np.copysign(1, best @ up)
+    return up
+
+
+def _up_of_scan(patches: Patches, from_sensor: bool) -> Array:
+    """z, unless the scan looks clearly more like a room with y up, or upside down."""
+    z, y = (_settle(patches.normal, np.array(AXES[axis], float)) for axis in "zy")
+    options = [(z, 0.0), (-z, 1.0)] + ([] if from_sensor else [(y, 0.3), (-y, 0.8)])
+    return max(options, key=lambda option: _roominess(patches, option[0]) - option[1])[0]
+
+
+def _roominess(patches: Patches, up: Array) -> float:
+    """Rooms are at most a storey high, with a floor, and with seats and tables nearer to it than to their top."""
+    heights, cosine = patches.centre @ up, np.abs(patches.normal @ up)
+    low, high = np.percentile(heights, [0.5, 99.5])
+    above, below, flat = heights - low, high - heights, cosine > 0.9
+    rough, few = ~patches.normal.any(1), 5 + 0.005 * len(heights)
+
+    def odds(more: Array, fewer: Array) -> float:
+        return float(np.log((more.sum() + few) / (fewer.sum() + few)))
+
+    seats = odds(flat & (above > 0.3) & (above < 1.0), flat & (below > 0.3) & (below < 1.0))
+    things = odds(rough & (above > 0.15) & (above < 1.0), rough & (below > 0.15) & (below < 1.0))
+    floor = min(float((flat & (above < 0.15)).mean()) / 0.08, 1)
+    return 0.5 * seats + 1.5 * things + floor + 1.5 * float(high - low < 3.4)
+
+
+def _floor(patches: Patches, up: Array, sensor: float | None) -> tuple[float, bool]:
+    """The lowest level surface with next to nothing under it, and whether there is one."""
+    heights = patches.centre @ up
+    flat = np.sort(heights[np.abs(patches.normal @ up) > 0.95])
+    if sensor is not None:
+        flat = flat[flat < sensor - 0.03]
+    support = np.searchsorted(flat, flat + 0.08) - np.arange(len(flat))
+    lowest = float(np.percentile(heights, 0.5))
+    if len(flat) and support.max() >= 3:
+        first = np.argmax(support >= max(3, 0.08 * support.max()))
+        layer = flat[first : np.searchsorted(flat, flat[first] + 0.14)]
+        height = float(np.median(layer))
+        under = (heights < height - 0.15).sum()  # reflections in a shiny floor, or stairs
+        if under <= max(0.01 * len(heights), 0.3 * len(layer)) and (sensor is None or sensor - height > 1 or under < 0.06 * len(layer)):
+            return height, True
+    return (lowest if sensor is None else min(lowest, sensor - _USUAL_HEIGHT)), False
+
+
+def _along_walls(normals: Array, up: Array) -> Array:
+    first = np.eye(3)[0 if abs(up[0]) < 0.9 else 1]
+    first = first - (first @ up) * up
+    first /= np.linalg.norm(first)
+    second = np.cross(up, first)
+    yaw = np.angle(((normals @ first + 1j * (normals @ second)) ** 4).sum()) / 4
+    cos, sin = np.cos(yaw), np.sin(yaw)
+    return np.array([cos * first + sin * second, cos * second - sin * first, up])

@@ -1,0 +1,1 @@
+"""Sparse voxel grids, and the engines that compute on them."""

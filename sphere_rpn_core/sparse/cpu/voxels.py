@@ -1,0 +1,166 @@
+"""Voxels from points, their levels, and their neighbour tables."""
+
+import numpy as np
+
+from ...arrays import Array
+from ...compiled import kernel, parallel_kernel, prange
+from .. import formulas
+from ..formulas import AXIS_BITS, HALF_EXTENT
+from ..grid import MOMENTS
+
+_spread = kernel(formulas.spread)
+_MASK = 2 * HALF_EXTENT - 1
+
+
+@kernel
+def _slot(slots: Array, packed: Array, key: int) -> int:
+    """Where `key` is, or belongs, in an open-addressed hash table of rows of `packed`."""
+    at = (key * 0x2545F4914F6CDD1D >> 36) & (len(slots) - 1)
+    while slots[at] >= 0 and packed[slots[at]] != key:
+        at = (at + 1) & (len(slots) - 1)
+    return at
+
+
+@kernel
+def _sum_points(xyz: Array, rgb: Array, pose: Array, rows: Array, packed: Array, sums: Array) -> int:
+    slots, count, last, row = np.full(1 << 15, -1, np.int32), 0, -1, 0
+    (xx, xy, xz, xo), (yx, yy, yz, yo), (zx, zy, zz, zo) = pose[0], pose[1], pose[2]
+    for point in range(len(xyz)):
+        a, b, c = xyz[point, 0], xyz[point, 1], xyz[point, 2]
+        x, y, z = a * xx + b * xy + c * xz + xo, a * yx + b * yy + c * yz + yo, a * zx + b * zy + c * zz + zo
+        i, j, k = np.floor(x), np.floor(y), np.floor(z)
+        if not (abs(i) < HALF_EXTENT and abs(j) < HALF_EXTENT and abs(k) < HALF_EXTENT) or (a == 0 and b == 0 and c == 0):
+            rows[point] = -1
+            continue
+        key = (int(i) + HALF_EXTENT << AXIS_BITS | int(j) + HALF_EXTENT) << AXIS_BITS | int(k) + HALF_EXTENT
+        if key != last:  # a camera's next pixel is mostly in the same voxel
+            last, at = key, _slot(slots, packed, key)
+            if slots[at] < 0:
+                slots[at], packed[count], sums[count] = count, key, 0
+                count += 1
+            row = slots[at]
+            if 3 * count > len(slots):
+                slots = np.full(4 * len(slots), -1, np.int32)
+                for known in range(count):
+                    slots[_slot(slots, packed, packed[known])] = known
+        rows[point], own = row, np.uint64(row)
+        sums[own, 0] += x - i
+        sums[own, 1] += y - j
+        sums[own, 2] += z - k
+        sums[own, 7] += np.float32(1)
+        if len(rgb):
+            red, green, blue = np.float32(rgb[point, 0]), np.float32(rgb[point, 1]), np.float32(rgb[point, 2])
+            sums[own, 3] += red
+            sums[own, 4] += green
+            sums[own, 5] += blue
+            sums[own, 6] += (red + green + blue) * (red + green + blue)
+    return count
+
+
+@parallel_kernel
+def sum_points(xyz: Array, rgb: Array, pose: Array, scan: int, rows: Array, threads: int) -> tuple[Array, Array, Array]:
+    """Each thread sums its share of the points into voxels of its own, so a voxel may come out once for each.
+
+    Fills `rows` with each point's voxel, and returns the voxels' Morton keys, cells and sums. `rgb` may be empty.
+    """
+    edges = np.linspace(0, len(xyz), threads + 1).astype(np.int64)
+    packed, sums = np.empty(len(xyz), np.int64), np.empty((len(xyz), MOMENTS), np.float32)
+    counts = np.empty(threads + 1, np.int64)
+    for thread in prange(threads):
+        mine = slice(edges[thread], edges[thread + 1])
+        counts[thread + 1] = _sum_points(xyz[mine], rgb[mine], pose, rows[mine], packed[mine], sums[mine])
+    counts[0] = 0
+    for thread in range(threads):
+        counts[thread + 1] += counts[thread]
+    keys, cells = np.empty(counts[-1], np.int64), np.empty((counts[-1], 4), np.int32)
+    kept = np.empty((counts[-1], MOMENTS), np.float32)
+    for thread in prange(threads):
+        first, shift = counts[thread], edges[thread] - counts[thread]
+        for row in range(first, counts[thread + 1]):
+            key = packed[row + shift]
+            x, y, z = key >> 2 * AXIS_BITS, key >> AXIS_BITS & _MASK, key & _MASK
+            keys[row] = scan << 3 * AXIS_BITS | _spread(x) << 2 | _spread(y) << 1 | _spread(z)
+            cells[row, 0], cells[row, 1], cells[row, 2], cells[row, 3] = scan, x - HALF_EXTENT, y - HALF_EXTENT, z - HALF_EXTENT
+            for moment in range(MOMENTS):
+                kept[row, moment] = sums[row + shift, moment]
+        renumbered = rows[edges[thread] : edges[thread + 1]]
+        for point in range(len(renumbered)):
+            renumbered[point] += first if renumbered[point] >= 0 else 0
+    return keys, cells, kept
+
+
+@kernel
+def put_in_order(order: Array, keys: Array, cells: Array, sums: Array, coloured: bool, first: int, rows: Array) -> tuple[Array, Array]:
+    """Joins voxels of equal key, and returns their cells and moments by key. Renumbers `rows` from `first`."""
+    new_row, count = np.empty(len(order) + 1, np.int32), 0
+    new_cells, moments = np.empty_like(cells), np.zeros_like(sums)
+    for rank, row in enumerate(order):
+        count += rank == 0 or keys[row] != keys[order[rank - 1]]
+        new_row[row + 1] = first + count - 1
+        for axis in range(4):
+            new_cells[count - 1, axis] = cells[row, axis]
+        for moment in range(MOMENTS):
+            moments[count - 1, moment] += sums[row, moment]
+    units = np.array([1, 1, 1, 1 / 255, 1 / 255, 1 / 255, 1 / 765**2, coloured], np.float32)
+    for row in range(count):
+        share = 1 / moments[row, 7]
+        for moment in range(MOMENTS):
+            moments[row, moment] *= units[moment] * share
+    new_row[0] = -1
+    for point in range(len(rows)):
+        rows[point] = new_row[np.uint64(rows[point] + 1)]
+    return new_cells[:count], moments[:count]
+
+
+@kernel
+def coarsen(cells: Array) -> tuple[Array, Array]:
+    """The next level's cells, and each cell's parent. Morton order keeps siblings together."""
+    coarse, parents, count, last = np.empty_like(cells), np.empty(len(cells), np.int32), 0, (-1, 0, 0, 0)
+    for row in range(len(cells)):
+        cell = (np.int64(cells[row, 0]), cells[row, 1] >> 1, cells[row, 2] >> 1, cells[row, 3] >> 1)
+        count += cell != last
+        coarse[count - 1, 0], coarse[count - 1, 1], coarse[count - 1, 2], coarse[count - 1, 3] = last = cell
+        parents[row] = count - 1
+    return coarse[:count], parents
+
+
+@kernel
+def family(cells: Array, parents: Array, outputs: int, down: bool) -> Array:
+    """The table of a "down" or an "up" convolution between `cells` and their parents."""
+    table = np.full((8, outputs), -1, np.int32)
+    for row, parent in enumerate(parents):
+        place = (cells[row, 1] & 1) * 4 + (cells[row, 2] & 1) * 2 + (cells[row, 3] & 1)
+        table[place, parent if down else row] = row if down else parent
+    return table
+
+
+@parallel_kernel
+def neighbours(cells: Array, parents: Array, parent_neighbours: Array, children: Array) -> Array:
+    """Each neighbour is a child of one of the parent's neighbours, so nothing is searched for."""
+    table = np.empty((27, len(cells)), np.int32)
+    for block in prange(-(-len(cells) // 1024)):
+        for row in range(np.uint64(block * 1024), np.uint64(min(len(cells), block * 1024 + 1024))):
+            parent = np.uint64(parents[row])
+            for offset in range(27):
+                x = (cells[row, 1] & 1) + offset // 9 + 1
+                y = (cells[row, 2] & 1) + offset // 3 % 3 + 1
+                z = (cells[row, 3] & 1) + offset % 3 + 1
+                uncle = parent_neighbours[np.uint64((x >> 1) * 9 + (y >> 1) * 3 + (z >> 1)), parent]
+                child = children[np.uint64((x & 1) * 4 + (y & 1) * 2 + (z & 1)), np.uint64(max(uncle, 0))]
+                table[offset, row] = child | uncle >> 31
+    return table
+
+
+@kernel
+def neighbours_by_search(keys: Array, cells: Array) -> Array:
+    """For the top level, which has no parents. `keys` are the cells' sorted Morton keys."""
+    table = np.empty((27, len(cells)), np.int32)
+    for row in range(len(cells)):
+        for offset in range(27):
+            x = _spread(cells[row, 1] + HALF_EXTENT + offset // 9 - 1 & _MASK)
+            y = _spread(cells[row, 2] + HALF_EXTENT + offset // 3 % 3 - 1 & _MASK)
+            z = _spread(cells[row, 3] + HALF_EXTENT + offset % 3 - 1 & _MASK)
+            key = np.int64(cells[row, 0]) << 3 * AXIS_BITS | x << 2 | y << 1 | z
+            found = min(np.searchsorted(keys, key), len(keys) - 1)
+            table[offset, row] = found if keys[found] == key else -1
+    return table

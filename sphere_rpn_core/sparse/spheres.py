@@ -1,0 +1,17 @@
+"""Sphere IoU on tensors."""
+
+import torch
+from torch import Tensor
+
+from .formulas import overlap
+
+MIN_DISTANCE = 1e-6
+
+
+def sphere_iou(first: Tensor, second: Tensor) -> Tensor:
+    """IoU of (..., 4) spheres as centre and radius. Values and gradients are finite for every pair."""
+    one, other = first[..., 3], second[..., 3]
+    distance = ((first[..., :3] - second[..., :3]).square().sum(-1) + MIN_DISTANCE**2).sqrt()
+    clamped = torch.minimum(torch.maximum(distance, (one - other).abs()), one + other)
+    iou: Tensor = overlap(clamped, one, other)
+    return iou.clamp(0, 1)
