@@ -1,0 +1,100 @@
+"""points -> level frame -> voxels -> network -> spheres -> objects"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from threading import Lock
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from .arrays import Array
+from .cloud.checks import checked_colours, checked_points, near_origin
+from .cloud.level import Level, Up, find_level
+from .model.decode import Decoded, decode
+from .model.instances import label_points, upright_box
+from .model.network import Network
+from .model.weights import SHIPPED, load_weights
+from .results import Box, DetectedObject, Detections
+from .sparse.choose import choose_engine
+from .sparse.engine import TorchEngine
+from .sparse.grid import Grid, Scan
+
+MIN_SCORE = 0.5
+
+
+class Request(NamedTuple):
+    """One cloud of a batch; see `Detector.detect`."""
+
+    xyz: ArrayLike
+    rgb: ArrayLike | None = None
+    up: Up = "auto"
+    floor: float | None = None
+
+
+class Detector:
+    def __init__(self, network: Network, engine: TorchEngine) -> None:
+        self.network, self.engine = network.fold(engine), engine
+        self.classes, self.object_classes = network.shape.classes, network.shape.object_classes
+        self.min_score = MIN_SCORE
+        self._one_at_a_time = Lock()
+
+    @classmethod
+    def load(cls, path: str | Path | None = None, device: str = "auto", engine: str = "auto") -> "Detector":
+        """The shipped weights unless `path` names others, on the GPU if there is one."""
+        return cls(load_weights(Path(path).expanduser() if path else SHIPPED), choose_engine(engine, device))
+
+    def detect(
+        self, xyz: ArrayLike, rgb: ArrayLike | None = None, up: Up = "auto", floor: float | None = None,
+        min_score: float | None = None,
+    ) -> Detections:  # fmt: skip
+        """Finds the objects in (N, 3) points in metres, with (N, 3) uint8 colours if there are any.
+
+        `up` is "auto", "optical" for a camera's view with z forward, an axis such as "z", or a vector. `floor` is the
+        floor's height along it, if known. A `min_score` of 0 gives all proposals.
+        """
+        return self.detect_batch([Request(xyz, rgb, up, floor)], min_score)[0]
+
+    def detect_batch(self, requests: Sequence[Request], min_score: float | None = None) -> list[Detections]:
+        """`detect` for several clouds in one pass through the network."""
+        if not requests:
+            return []
+        levels, scans = zip(*map(levelled, requests), strict=True)
+        shape = self.network.shape
+        with self._one_at_a_time, torch.inference_mode():
+            decoded = Decoded(*self.engine.run(self._on_device, scans, shape.voxel_size, shape.levels))
+        edges = np.cumsum([0, *(len(scan.xyz) for scan in scans)])
+        threshold = self.min_score if min_score is None else min_score
+        return [self._objects(decoded, i, slice(*edges[i : i + 2]), level, threshold) for i, level in enumerate(levels)]
+
+    def _on_device(self, grid: Grid) -> Decoded:
+        return decode(self.network.shape, self.engine, grid, self.network(self.engine, grid))
+
+    def _objects(self, decoded: Decoded, scan: int, points: slice, level: Level, min_score: float) -> Detections:
+        score, voxel_of_point = decoded.score[scan], decoded.voxel_of_point[points]
+        kept = np.argsort(-score, kind="stable")[: np.count_nonzero(score >= max(min_score, 0))]
+        rank = np.full(len(score), -1, np.int32)
+        rank[kept] = np.arange(len(kept))
+        instance, semantic, counts = label_points(voxel_of_point, decoded.owner, decoded.semantic, rank)
+        owned = np.flatnonzero((decoded.owner >= 0) & (decoded.scan == scan))
+        owner, objects = decoded.owner[owned], []
+        for index, count in zip(kept, counts, strict=False):
+            centre, radius = decoded.spheres[scan, index, :3], float(decoded.spheres[scan, index, 3])
+            box = upright_box(decoded.position[owned[owner == index]]) if count else np.array([*centre, *[2 * radius] * 3, 0])
+            label = self.classes[decoded.label[scan, index]]
+            objects.append(DetectedObject(label, float(score[index]), level.to_cloud(centre), radius, _box(box, level), int(count)))
+        return Detections(objects, instance, semantic, level)
+
+
+def levelled(request: Request) -> tuple[Level, Scan]:
+    xyz = checked_points(request.xyz)
+    rgb = checked_colours(request.rgb, len(xyz))
+    level = find_level(xyz, request.up, request.floor)
+    points, to_level = near_origin(xyz, level)
+    return level, Scan(points, rgb, to_level)
+
+
+def _box(box: Array, level: Level) -> Box:
+    cos, sin = np.cos(box[6]), np.sin(box[6])
+    return Box(level.to_cloud(box[:3]), box[3:6].clip(0.01), level.rotation.T @ [[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])

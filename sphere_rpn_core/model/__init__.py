@@ -1,0 +1,1 @@
+"""The SphereRPN network, its geometry, its losses and its weights file."""

@@ -1,0 +1,58 @@
+"""The one layer that the network is made of."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from ..sparse.engine import Filter, TorchEngine
+from ..sparse.grid import OFFSETS, Grid, Kind
+
+
+class Space(NamedTuple):
+    """Where a pass through the network takes place."""
+
+    engine: TorchEngine
+    grid: Grid
+
+
+class Conv(nn.Module):
+    """Sparse convolution, then batch norm or a bias, then a residual, then ReLU."""
+
+    def __init__(self, kind: Kind, inputs: int, outputs: int, relu: bool = True, norm: bool = True) -> None:
+        super().__init__()
+        self.kind, self.relu = kind, relu
+        self.weight = nn.Parameter(torch.empty(OFFSETS[kind] * inputs, outputs))
+        self.norm = nn.BatchNorm1d(outputs, momentum=0.03) if norm else None
+        self.bias = None if norm else nn.Parameter(torch.zeros(outputs))
+        self._folded: Filter | None = None
+
+    def fold(self, engine: TorchEngine) -> None:
+        """Makes the layer one engine call, for inference."""
+        weight, bias = self.weight.detach(), self.bias
+        if (norm := self.norm) is not None:
+            assert norm.running_mean is not None and norm.running_var is not None
+            scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
+            weight, bias = weight * scale, norm.bias - norm.running_mean * scale
+        self._folded = engine.filter(weight, bias, self.kind)
+
+    def forward(self, features: Tensor, space: Space, level: int, residual: Tensor | None = None) -> Tensor:
+        if self._folded is not None and not self.training:
+            return space.engine.conv(features, space.grid, level, self.kind, self._folded, residual, self.relu)
+        out = space.engine.trainable_conv(features, space.grid, level, self.kind, self.weight)
+        out = out.float() + self.bias if self.norm is None else self.norm(out)
+        if residual is not None:
+            out = out.add_(residual)
+        return out.relu_() if self.relu else out
+
+
+class Block(nn.Module):
+    """ResNet's basic block."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.first, self.second = Conv("same", width, width), Conv("same", width, width)
+
+    def forward(self, features: Tensor, space: Space, level: int) -> Tensor:
+        out: Tensor = self.second(self.first(features, space, level), space, level, features)
+        return out

@@ -1,0 +1,124 @@
+"""The training losses: the paper's (equations 2, 3 and 6), and those of the class head."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, pad
+
+from ..sparse.grid import Grid
+from ..sparse.spheres import sphere_iou
+from .architecture import Architecture
+from .network import Prediction
+from .targets import IGNORED, Truth
+
+SEMANTIC_WEIGHT = 0.2  # alpha in equation 6
+_SAMPLED = 128  # positives for each scan, and as many negatives
+_MIN_AREA = 0.03  # square metres of an object that must show before the class head is asked for it
+
+
+def losses(shape: Architecture, grid: Grid, predicted: Prediction, truth: Truth) -> dict[str, Tensor]:
+    """Named terms, whose sum is the loss."""
+    return (_class_head_losses if shape.class_head else _paper_losses)(shape, grid, predicted, truth)
+
+
+def soft_iou(points: Tensor, predicted: Tensor, true: Tensor) -> Tensor:
+    """(P,) IoU of the soft masks that pairs of spheres (P, 4) draw on `points`."""
+    soft = torch.sigmoid(5 * (1 - torch.cdist(predicted[:, :3], points) / predicted[:, 3:]))
+    hard = torch.cdist(true[:, :3], points) <= true[:, 3:]
+    shared = (soft * hard).sum(1)
+    return shared / (soft.sum(1) + hard.sum(1) - shared).clamp(min=1e-6)
+
+
+def _mean(values: Tensor) -> Tensor:
+    return values.sum() / max(len(values), 1)
+
+
+def _level_of_objects(shape: Architecture, truth: Truth) -> Tensor:
+    return torch.bucketize(truth.spheres[:, 3].contiguous(), truth.spheres.new_tensor(shape.radius_edges))
+
+
+def _paper_losses(shape: Architecture, grid: Grid, predicted: Prediction, truth: Truth) -> dict[str, Tensor]:
+    sizes = predicted.scan.new_tensor([len(grid.cells[level]) for level in shape.sphere_levels])
+    radius = truth.spheres[:, 3]
+    inside = (torch.cdist(predicted.location, truth.spheres[:, :3]) < radius) & (predicted.scan[:, None] == truth.scan)
+    inside &= torch.repeat_interleave(sizes)[:, None] == _level_of_objects(shape, truth)
+    smallest = pad(torch.where(inside, radius, torch.inf), (0, 1), value=torch.inf).argmin(1)
+    positive, first = inside.any(1), shape.sphere_levels[0]
+
+    def sample(mask: Tensor) -> Tensor:
+        rows = torch.nonzero(mask)[:, 0]
+        return rows[torch.randperm(len(rows), device=rows.device)[:_SAMPLED]]
+
+    chosen = [sample(positive & (predicted.scan == scan)) for scan in range(grid.scans)]
+    soft = [
+        soft_iou(grid.centres(first)[grid.cells[first][:, 0] == scan], predicted.spheres[rows], truth.spheres[smallest[rows]])
+        for scan, rows in enumerate(chosen)
+    ]
+    rows = torch.cat(chosen)
+    scored = torch.cat([rows, *(sample(~positive & (predicted.scan == scan)) for scan in range(grid.scans))])
+    iou = sphere_iou(predicted.spheres[rows], truth.spheres[smallest[rows]])
+    semantic = cross_entropy(predicted.semantic, truth.label, reduction="none")[truth.label != IGNORED]
+    return {
+        "objectness": binary_cross_entropy_with_logits(predicted.logits[scored, 0], positive[scored].float()),
+        "iou": _mean(-iou.clamp(min=1e-6).log()),
+        "soft_iou": _mean(1 - torch.cat(soft)),
+        "semantic": SEMANTIC_WEIGHT * _mean(semantic),
+    }
+
+
+def _class_head_losses(shape: Architecture, grid: Grid, predicted: Prediction, truth: Truth) -> dict[str, Tensor]:
+    owner, counted = _assign_by_ownership(shape, grid, truth)
+    rows = torch.nonzero(owner >= 0)[:, 0]
+    owner = owner[rows]
+    ours, true = predicted.spheres[rows], truth.spheres[owner]
+    iou = sphere_iou(ours, true)
+    miss = (ours[:, :3] - true[:, :3]).norm(dim=1) / true[:, 3] + (ours[:, 3] / true[:, 3]).log().abs()
+    weight = torch.bincount(owner)[owner].rsqrt()  # or a bed would count as much as ten pictures
+    weight = weight / _mean(weight)
+    # Each score is trained towards how well its sphere fits, with a focus on the scores that are far off.
+    target = torch.zeros_like(predicted.logits).index_put_((rows, truth.object_label[owner]), 0.3 + 0.7 * iou.detach())
+    error = binary_cross_entropy_with_logits(predicted.logits, target, reduction="none")
+    error = (error * (predicted.logits.sigmoid() - target).square()).sum(1)
+    voters = torch.nonzero(truth.owner >= 0)[:, 0]
+    home = truth.spheres[truth.owner[voters]]
+    vote = (grid.positions()[voters] + predicted.vote[voters] - home[:, :3]).norm(dim=1) / home[:, 3].clamp(min=0.2)
+    return {
+        "class": 1.5 * (error * counted.float().index_copy(0, rows, weight)).sum() / max(len(rows), 20),
+        "iou": 0.6 * _mean(weight * (1 - iou + 0.5 * miss)),
+        "vote": 0.7 * _mean(vote),
+        **_semantic_losses(shape, predicted.semantic, truth.label),
+    }
+
+
+def _semantic_losses(shape: Architecture, logits: Tensor, label: Tensor) -> dict[str, Tensor]:
+    """Cross entropy, and a soft Dice loss that weighs every class in the batch alike, as mIoU does."""
+    known, classes = label != IGNORED, logits.shape[1]
+    label = label.clamp(min=0)
+    log_probability = logits.T.contiguous().log_softmax(0)  # classes first: torch is slow along a short last axis
+    own = log_probability.gather(0, label[None])[0]
+    weight = known * torch.where(label < len(shape.object_classes), 1.0, 0.5)
+    present = torch.bincount(label[known], minlength=classes)
+    shared = own.new_zeros(classes).index_add(0, label, own.exp() * known)
+    dice = 2 * shared / (log_probability.exp() @ known.float() + present + 1)
+    return {"semantic": -(own * weight).sum() / weight.sum().clamp(min=1), "dice": _mean(1 - dice[present > 20])}
+
+
+def _assign_by_ownership(shape: Architecture, grid: Grid, truth: Truth) -> tuple[Tensor, Tensor]:
+    """For each location: the object that it answers for (or -1), and whether it is known to answer for none.
+
+    An object is asked of the locations at its level that hold some of its voxels; where objects share a location, the
+    one with most voxels there has it. Nothing is asked where objects may be, but are not outlined.
+    """
+    level_of = _level_of_objects(shape, truth)
+    asked = pad(truth.voxels * shape.voxel_size**2 >= _MIN_AREA, (0, 1))[truth.owner]
+    unsure = (truth.label < len(shape.object_classes)) & ~asked
+    holder, owners, counted = torch.arange(len(truth.label), device=truth.label.device), [], []
+    for level in range(1, shape.sphere_levels[-1] + 1):
+        holder = grid.parents[level - 1][holder].long()
+        if level in shape.sphere_levels:
+            size, objects = len(grid.cells[level]), len(truth.spheres) + 1
+            mine = asked & (pad(level_of, (0, 1))[truth.owner] == shape.sphere_levels.index(level))
+            pairs, shares = torch.unique(holder[mine] * objects + truth.owner[mine] + 1, return_counts=True)
+            best = pairs.new_zeros(size).scatter_reduce_(0, pairs // objects, shares * objects + pairs % objects, "amax")
+            owners.append(best % objects - 1)
+            counted.append(3 * torch.bincount(holder[unsure], minlength=size) < torch.bincount(holder, minlength=size))
+    return torch.cat(owners), torch.cat(counted)

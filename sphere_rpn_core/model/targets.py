@@ -1,0 +1,44 @@
+"""What the network should predict for a labelled batch."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ..sparse.grid import Grid
+
+IGNORED = -100
+_MIN_RADIUS = 0.05
+
+
+class Truth(NamedTuple):
+    label: Tensor  # (V,) class of each voxel, or IGNORED
+    owner: Tensor  # (V,) row of its object below, or -1
+    spheres: Tensor  # (G, 4)
+    scan: Tensor  # (G,)
+    object_label: Tensor  # (G,)
+    voxels: Tensor  # (G,) how many each object has
+
+
+def ground_truth_spheres(points: Tensor, owner: Tensor, count: int) -> Tensor:
+    """Equation 1: (count, 4), centred on the mean of each object's points and reaching the farthest."""
+    centres = points.new_zeros(count, 3).index_add_(0, owner, points) / torch.bincount(owner, minlength=count)[:, None]
+    reach = (points - centres[owner]).norm(dim=1)
+    radii = points.new_full((count,), _MIN_RADIUS).scatter_reduce_(0, owner, reach, "amax")
+    return torch.cat([centres, radii[:, None]], 1)
+
+
+def truth_of(grid: Grid, label: Tensor, instance: Tensor) -> Truth:
+    """From each point's class (or IGNORED) and instance (positive within its scan, if it has one).
+
+    Spheres are taken over voxels, so that the side of an object nearest to a camera does not outweigh the rest.
+    """
+    known = torch.nonzero((grid.voxel_of_point >= 0) & (label != IGNORED))[:, 0]
+    speaker = known.new_full((len(grid.moments),), -1).scatter_reduce_(0, grid.voxel_of_point[known].long(), known, "amax")
+    label = torch.where(speaker >= 0, label[speaker], IGNORED)
+    owned = torch.nonzero((speaker >= 0) & (instance[speaker] > 0))[:, 0]
+    names = grid.cells[0][owned, 0].long() << 32 | instance[speaker[owned]]
+    names, rows, voxels = torch.unique(names, return_inverse=True, return_counts=True)
+    spheres = ground_truth_spheres(grid.positions()[owned], rows, len(names))
+    owner = torch.full_like(label, -1).index_copy_(0, owned, rows)
+    return Truth(label, owner, spheres, names >> 32, torch.zeros_like(names).scatter_(0, rows, label[owned]), voxels)

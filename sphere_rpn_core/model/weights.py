@@ -1,0 +1,62 @@
+"""The weights file: safetensors, with the format version, the architecture and the class names as metadata."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from ..errors import InputError
+from ..files import replacing
+from .architecture import Architecture
+from .network import Network
+
+FORMAT = 1
+SHIPPED = Path(__file__).with_name("default.safetensors")
+_KEY = "sphere_rpn"
+
+
+def write_tensors(path: Path, shape: Architecture, tensors: dict[str, Tensor]) -> None:
+    description = json.dumps({"format": FORMAT, "architecture": asdict(shape)})
+    with replacing(path) as partial:
+        partial.write_bytes(save({name: value.cpu().contiguous() for name, value in tensors.items()}, {_KEY: description}))
+
+
+def read_tensors(path: Path) -> tuple[Architecture, dict[str, Tensor]]:
+    if not path.is_file():
+        raise InputError(f"there is no weights file at {path}")
+    try:
+        with safe_open(path, "pt") as file:
+            metadata = file.metadata() or {}
+            if _KEY not in metadata:
+                raise InputError(f"{path} holds another program's weights")
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+        description = json.loads(metadata[_KEY])
+        if description["format"] > FORMAT:
+            raise InputError(f"{path} has the newer format {description['format']}; upgrade this package to read it")
+        fields = description["architecture"].items()
+        return Architecture(**{name: tuple(v) if isinstance(v, list) else v for name, v in fields}), tensors  # type: ignore[arg-type]
+    except (SafetensorError, json.JSONDecodeError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged, or is not a safetensors file: {error}") from error
+
+
+def save_weights(path: Path, network: Network) -> None:
+    """Convolutions are stored in half precision."""
+    tensors = {name: value.half() if value.dim() > 1 else value for name, value in network.state_dict().items()}
+    write_tensors(path, network.shape, tensors)
+
+
+def load_weights(path: Path = SHIPPED) -> Network:
+    """From a weights file, or from a checkpoint, which is one with more tensors in it."""
+    shape, tensors = read_tensors(path)
+    network = Network(shape)
+    try:
+        network.load_state_dict({name: tensors[name] for name in network.state_dict()})
+    except (KeyError, RuntimeError) as error:
+        raise InputError(f"{path} is damaged: its tensors do not fit its architecture") from error
+    if not all(torch.isfinite(value.sum()) for value in network.state_dict().values()):
+        raise InputError(f"{path} is damaged: it holds values that are not finite")
+    return network
