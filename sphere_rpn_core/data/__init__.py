@@ -1,0 +1,1 @@
+"""Labelled data: folders, ScanNet and generated rooms."""

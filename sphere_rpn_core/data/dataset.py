@@ -1,0 +1,28 @@
+"""What training and evaluation need from any set of labelled scans."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+from ..cloud.level import Up
+from .sample import Sample
+
+
+class Dataset(ABC):
+    root: Path
+    names: list[str]
+    object_classes: tuple[str, ...]
+    background_classes: tuple[str, ...]
+    up: Up = "auto"
+    floor: float | None = None  # its height along `up`, where every scan has the same
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """What a sample's labels index."""
+        return self.object_classes + self.background_classes
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @abstractmethod
+    def __getitem__(self, index: int) -> Sample:
+        """A scan in its own coordinates, with all its points."""

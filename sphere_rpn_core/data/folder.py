@@ -1,0 +1,114 @@
+"""A folder of labelled clouds or images, described by its `dataset.yaml`. docs/training.md has the format."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+from PIL import Image
+
+from ..arrays import Array
+from ..classes import BACKGROUND_CLASSES, CLASSES, known_class, spelling
+from ..cloud.cloud import Cloud, point_columns, project_depth
+from ..cloud.formats import cloud_files, read_cloud, write_ply
+from ..errors import InputError
+from ..files import replacing
+from ..settings import read_yaml, refuse_unknown_keys
+from .dataset import Dataset
+from .instances import derive_instances
+from .sample import UNKNOWN_INSTANCE, UNLABELLED, Sample
+
+FORMAT = 1
+DESCRIPTION = "dataset.yaml"
+_USUAL_BACKGROUND = (*BACKGROUND_CLASSES, "ceiling", "background")
+_IMAGES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
+
+
+def write_description(root: Path, classes: Sequence[str]) -> None:
+    """For scans that have z up and their floor at zero."""
+    with replacing(root / DESCRIPTION) as partial:
+        partial.write_text(yaml.safe_dump({"format": FORMAT, "classes": list(classes), "up": "z", "floor": 0.0}, sort_keys=False))
+
+
+def write_sample(path: Path, sample: Sample) -> None:
+    labels = {"label": sample.label.astype(np.uint8), "instance": sample.instance.astype(np.int32)}
+    write_ply(path, Cloud.of(point_columns(sample.xyz, sample.rgb) | labels))
+
+
+def read_sample(path: Path) -> Sample:
+    """As `write_sample` wrote it."""
+    cloud = read_cloud(path)
+    return Sample(cloud.xyz, cloud.rgb, cloud.records["label"][0].copy(), cloud.records["instance"][0].copy())
+
+
+class Folder(Dataset):
+    def __init__(self, root: Path) -> None:
+        self.root, path = root, root / DESCRIPTION
+        described = read_yaml(path)
+        refuse_unknown_keys(path, described, ("format", "classes", "background", "up", "floor", "camera", "depth_scale"))
+        if described.get("format", FORMAT) != FORMAT:
+            raise InputError(f"{path} has format {described['format']}, and this version reads {FORMAT}")
+        self._read_classes(path, described)
+        self._images = {kind: _by_stem(root / kind) for kind in ("depth", "color", "label", "instance")}
+        self.up, self.floor = described.get("up", "optical" if self._images["depth"] else "auto"), described.get("floor")
+        self.names = list(self._images["depth"]) or [str(file.relative_to(root)) for file in cloud_files(root)]
+        if not self.names:
+            raise InputError(f"{root} holds neither cloud files nor images under depth/")
+        if self._images["depth"]:
+            try:
+                self._camera = [float(described["camera"][name]) for name in ("fx", "fy", "cx", "cy")]
+                self._depth_scale = np.float32(described.get("depth_scale", 1000))
+            except (KeyError, TypeError, ValueError) as error:
+                raise InputError(f"{path} needs numbers in `camera: {{fx, fy, cx, cy}}` and `depth_scale`") from error
+            if missing := [name for name in self.names if name not in self._images["label"]]:
+                raise InputError(f"{root / 'label'} has no image for the depth image {missing[0]}")
+
+    def _read_classes(self, path: Path, described: dict[str, Any]) -> None:
+        listed = described.get("classes")
+        numbered = dict(enumerate(listed)) if isinstance(listed, list) else listed
+        if not isinstance(numbered, dict) or not all(isinstance(n, int) and 0 <= n < UNLABELLED for n in numbered):
+            raise InputError(f"{path} needs `classes`: a list of names, or label numbers from 0 to 254 with their names")
+        usual = {spelling(name): name for name in (*CLASSES, *_USUAL_BACKGROUND)}
+        numbered = {number: usual.get(spelling(str(name)), str(name).strip()) for number, name in numbered.items()}
+        names = list(dict.fromkeys(numbered.values()))
+        background = [known_class(str(name), names) for name in described.get("background") or ()] or _USUAL_BACKGROUND
+        self.object_classes = tuple(name for name in names if name not in background)
+        self.background_classes = tuple(name for name in names if name in background)
+        if not self.object_classes:
+            raise InputError(f"{path} names no class of objects")
+        self._index_of = np.full(256, UNLABELLED, np.uint8)
+        self._index_of[list(numbered)] = [self.classes.index(name) for name in numbered.values()]
+
+    def __getitem__(self, index: int) -> Sample:
+        name = self.names[index]
+        xyz, rgb, numbers, instance, image = self._from_images(name) if self._images["depth"] else self._from_cloud(name)
+        label = self._index_of[np.where((numbers >= 0) & (numbers < UNLABELLED), numbers, UNLABELLED).astype(np.uint8)]
+        if instance is None:
+            return Sample(xyz, rgb, label, derive_instances(xyz, label, self.object_classes, image))
+        instance = np.nan_to_num(instance).astype(np.int32)
+        # Some tools number the instances of each class from 1, so the class is part of an instance's name.
+        named = np.where(instance > 0, instance * 256 + label, UNKNOWN_INSTANCE)
+        return Sample(xyz, rgb, label, np.where(label < len(self.object_classes), named, 0).astype(np.int32))
+
+    def _from_cloud(self, name: str) -> tuple[Array, Array | None, Array, Array | None, None]:
+        cloud = read_cloud(self.root / name)
+        label, instance = cloud.field("label"), cloud.field("instance")
+        if label is None and (label := cloud.field("classification")) is None:
+            raise InputError(f"{self.root / name} has no field `label`")
+        return cloud.xyz, cloud.rgb, label.ravel(), None if instance is None else instance.ravel(), None
+
+    def _from_images(self, name: str) -> tuple[Array, Array | None, Array, Array | None, tuple[int, ...]]:
+        paths = {kind: files[name] for kind, files in self._images.items() if name in files}
+        images = {kind: np.array(Image.open(path).convert("RGB") if kind == "color" else Image.open(path)) for kind, path in paths.items()}
+        shape = images["depth"].shape[:2]
+        for kind, image in images.items():
+            if image.shape != (shape + (3,) * (kind == "color")):
+                raise InputError(f"{paths[kind]} has shape {image.shape}; it needs {shape}, and one channel unless it is colour")
+        xyz = project_depth(images["depth"] / self._depth_scale, *self._camera)
+        rgb = images["color"].reshape(-1, 3) if "color" in images else None
+        return xyz, rgb, images["label"].ravel(), images["instance"].ravel() if "instance" in images else None, shape
+
+
+def _by_stem(folder: Path) -> dict[str, Path]:
+    return {path.stem: path for path in sorted(folder.glob("[!.]*")) if path.suffix.lower() in _IMAGES}

@@ -1,0 +1,81 @@
+"""Makes a dataset of generated rooms. The same seed gives the same files."""
+
+import multiprocessing
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from ..arrays import Array
+from ..classes import CLASSES
+from .folder import write_description, write_sample
+from .rooms.dice import Dice
+from .rooms.furnish import furnished_room
+from .rooms.layout import Layout
+from .rooms.library import Library
+from .rooms.scene import Scene
+from .rooms.sensors import Camera, Lighting, camera_pose, fused_scan, lidar_sweep
+from .sample import Sample
+
+SPACING = 0.02  # metres between stored points
+_MIN_POINTS = 2000
+_library = Library({})
+
+
+def lighting_for(room: Layout, dice: Dice) -> Lighting:
+    return Lighting(np.array([*dice.pick(list(room.free_spots()[::7])), dice(1.5, room.height - 0.3)]), dice(0.3, 0.9))
+
+
+def viewpoint(scene: Scene, spots: Array, dice: Dice, height: float | None = None) -> Array:
+    """A camera pose that looks towards an object and is not up against anything."""
+    labels = sorted({thing.label for thing in scene.things})
+    probe, best = Camera(8, 6).rays(), (-1.0, np.eye(4))
+    label = dice.pick(labels) if labels else None
+    targets = [v.mean(0) for v, thing in zip(scene.vertices_of_things, scene.things, strict=True) if thing.label == label]
+    for _ in range(8):
+        above = height or (dice(1.1, 1.8) if dice.chance(0.72) else dice(0.2, 1.1))
+        position = np.array([*spots[dice.count(0, len(spots) - 1)], above])
+        x, y, z = (dice.pick(targets) if targets else np.array([*spots.mean(0), 1])) - position
+        pitch = np.clip(np.arctan2(-z, np.hypot(x, y)) * dice(0.4, 1) + dice.about(0.1) + 0.1 * (above > 1), -0.25, 0.8)
+        pose = camera_pose(position, np.arctan2(y, x) + dice.about(0.25), pitch)
+        openness = float(np.percentile(scene.free_distance(position, probe @ pose[:3, :3].T), 30))
+        best = max(best, (openness, pose), key=lambda option: option[0])
+        if openness > dice(1.2, 2.4):
+            break
+    return best[1]
+
+
+def scans_of_room(seed: tuple[int, int], library: Library, views: int, whole: float) -> Iterator[tuple[str, Sample]]:
+    """Named scans in the room's coordinates. `whole` is the chance of a fused scan, and of half a lidar sweep."""
+    dice = Dice(seed)
+    room = furnished_room(dice, library)
+    scene, spots, lighting = Scene(room.shape), room.free_spots(), lighting_for(room, dice)
+    for index in range(views):
+        pose = viewpoint(scene, spots, dice)
+        yield f"view{index}", Camera.random(dice).look(scene, pose, lighting, dice).moved(pose)
+    if dice.chance(whole):
+        yield "room", fused_scan(scene, spots, lighting, dice)
+    if views and dice.chance(whole / 2):
+        yield "lidar", lidar_sweep(scene, np.array([*spots[dice.count(0, len(spots) - 1)], dice(0.3, 1.3)]), dice)
+
+
+def generate(out: Path, rooms: int, library: Library, views: int, whole: float, seed: int, workers: int) -> None:
+    write_description(out, CLASSES)
+    job = partial(_write_room, out, views, whole, seed)
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _keep, (library,)) as pool:
+        for _ in tqdm(pool.map(job, range(rooms)), "rooms", rooms, disable=None):
+            pass
+
+
+def _keep(library: Library) -> None:
+    global _library  # noqa: PLW0603 (sent to each worker once, not with each room)
+    _library = library
+
+
+def _write_room(out: Path, views: int, whole: float, seed: int, number: int) -> None:
+    for name, scan in scans_of_room((seed, number), _library, views, whole):
+        if len(sample := scan.thinned(SPACING)) >= _MIN_POINTS:
+            write_sample(out / f"{seed}_{number:05d}_{name}.ply", sample)

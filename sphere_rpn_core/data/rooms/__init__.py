@@ -1,0 +1,1 @@
+"""Furnished rooms, and the simulated sensors that look at them."""

@@ -1,0 +1,131 @@
+"""Simulated depth cameras and lidars, with the faults of real ones."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy import ndimage
+
+from ...arrays import Array
+from ..sample import Sample
+from .dice import Dice
+from .scene import Scene, noise, surface_colour
+from .shapes import Point, turn
+
+_OPTICAL_AXES = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])
+
+
+def camera_pose(position: Point, yaw: float, pitch: float) -> Array:
+    """(4, 4) from optical axes to the room. A positive `pitch` looks down."""
+    cos, sin = np.cos(pitch), np.sin(pitch)
+    pose = np.eye(4)
+    pose[:3, :3] = turn(yaw) @ [[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]] @ _OPTICAL_AXES
+    pose[:3, 3] = position
+    return pose
+
+
+@dataclass(frozen=True)
+class Lighting:
+    lamp: Array
+    ambient: float = 0.6
+
+
+@dataclass(frozen=True)
+class Camera:
+    """`kind` is how depth goes wrong: "structured" light, "stereo", or "filled" for holes painted over."""
+
+    width: int = 640
+    height: int = 480
+    field_of_view: float = 60  # degrees, across
+    kind: str = "structured"
+    noise: float = 0.002  # metres of depth error at 1 m; it grows with the square of the range
+    reach: float = 8
+
+    @classmethod
+    def random(cls, dice: Dice) -> "Camera":
+        """A camera of just enough resolution for training."""
+        kind = dice.pick(["structured", "structured", "stereo", "stereo", "filled", "filled", "filled"])
+        if kind == "stereo":
+            return cls(272, 160, dice(68, 90), kind, dice(0.001, 0.006), dice(4, 8))
+        return cls(216, 162, dice(54, 66), kind, dice(0.0004, 0.0025), 10 if kind == "filled" else dice(4.5, 9))
+
+    def rays(self) -> Array:
+        """(height * width, 3) in optical axes, with z = 1."""
+        focal = self.width / 2 / np.tan(np.radians(self.field_of_view) / 2)
+        v, u = np.mgrid[: self.height, : self.width].reshape(2, -1)
+        return np.column_stack([(u - (self.width - 1) / 2) / focal, (v - (self.height - 1) / 2) / focal, np.ones(len(u))])
+
+    def look(self, scene: Scene, pose: Array, lighting: Lighting, dice: Dice) -> Sample:
+        """One organised frame in optical axes, with NaN where there is no depth."""
+        rays, image = self.rays(), (self.height, self.width)
+        directions = rays @ pose[:3, :3].T
+        hits = scene.cast(pose[:3, 3], directions)
+        light = scene.light(hits, lighting.lamp, lighting.ambient, dice.numpy)
+        colour = surface_colour(hits, ndimage.gaussian_filter(light.reshape(image), 2.2).ravel())
+        colour *= np.clip(dice(0.35, 0.6) / colour.mean(), 0.6, 1.8) ** dice(0.4, 1)  # automatic exposure
+        colour = ndimage.shift(colour.reshape(*image, 3), (dice.about(0.4), dice.about(0.6), 0), order=0, mode="nearest")
+        rgb = (255 * (colour + dice.numpy.normal(0, dice(0, 0.012), colour.shape))).clip(0, 255).astype(np.uint8)
+
+        grazing = -np.einsum("ij,ij->i", hits.normals, directions) / np.linalg.norm(directions, axis=1)
+        patches = 0.5 + 0.5 * np.tanh(noise(hits.points * 6 + dice(0, 30)))
+        lost = (grazing < dice(0.02, 0.2)) | (patches < hits.material[:, 9]) | (hits.distance > self.reach)
+        ragged = np.indices(image) + np.array([self._blotches(1, dice) for _ in "vu"]) * dice(0.1, 0.6) * self._pixel
+        source = np.ravel_multi_index(tuple(ragged.round().astype(int)), image, mode="clip")  # edges are never straight
+        depth = self._measure(hits.distance.clip(0.1, 50)[source], lost[source], dice)
+        xyz = (rays * np.where(depth > 0.25, depth, np.nan).reshape(-1, 1)).astype(np.float32)
+        return Sample(xyz, rgb.reshape(-1, 3), hits.label[source].ravel(), hits.instance[source].ravel())
+
+    @property
+    def _pixel(self) -> float:
+        """Faults have a size on the image, whatever its resolution: this many pixels make one unit of it."""
+        return self.width / 216
+
+    def _blotches(self, size: float, dice: Dice) -> Array:
+        white = dice.numpy.standard_normal((self.height, self.width), np.float32)
+        field = ndimage.gaussian_filter(white, size * self._pixel)
+        return np.asarray(field / field.std())
+
+    def _measure(self, depth: Array, lost: Array, dice: Dice) -> Array:
+        inverse, pixel, blotches = 1 / depth, self._pixel, partial(self._blotches, dice=dice)
+        step = np.abs(np.diff(inverse, axis=1, append=inverse[:, -1:]))
+        lost = lost | ndimage.binary_dilation(step > 0.04, np.ones((1, 2), bool), mask=blotches(3) > dice(-1, 1))
+        if self.kind == "filled" and not lost.all():
+            nearest = ndimage.distance_transform_edt(lost, return_distances=False, return_indices=True)
+            inverse = inverse[tuple(nearest)]
+            inverse = np.where(lost, ndimage.gaussian_filter(inverse, 2 * pixel), inverse)
+            lost = np.zeros_like(lost)
+        if self.kind == "stereo":
+            inverse = inverse + self.noise * blotches(dice(1, 3))
+            lost |= blotches(2) > dice(1.8, 3.5)
+        else:
+            level = 1.5 * self.noise
+            inverse = np.round((inverse + 0.4 * self.noise * (blotches(0.6) + blotches(20))) / level) * level
+        if self.kind != "structured":
+            inverse = ndimage.gaussian_filter(inverse, dice(0.2, 0.8) * pixel)  # smeared edges
+        return np.where(lost, np.nan, 1 / inverse.clip(0.02))
+
+
+def lidar_sweep(scene: Scene, position: Array, dice: Dice) -> Sample:
+    """One colourless turn of a spinning lidar, in the room's coordinates."""
+    rings, spread = dice.pick([(32, 22), (64, 22), (64, 45), (128, 45)])
+    pitch, yaw = np.meshgrid(np.radians(np.linspace(-spread, spread, rings)), np.linspace(0, 2 * np.pi, 720))
+    directions = np.dstack([np.cos(pitch) * np.cos(yaw), np.cos(pitch) * np.sin(yaw), np.sin(pitch)]).reshape(-1, 3)
+    hits = scene.cast(position, directions)
+    xyz = hits.points + directions * dice.numpy.normal(0, dice(0.003, 0.02), (len(directions), 1))
+    seen = (hits.distance > 0.3) & (hits.distance < 30) & (hits.material[:, 9] < 0.5)
+    return Sample(xyz.astype(np.float32), None, hits.label, hits.instance)[seen]
+
+
+def fused_scan(scene: Scene, spots: Array, lighting: Lighting, dice: Dice) -> Sample:
+    """A whole room as a reconstruction from a hand-held camera gives it, in the room's coordinates."""
+    stations, rays = 24, int(np.clip(len(spots) * 1.2, 2500, 7000))
+    origins = np.column_stack([dice.numpy.choice(spots, stations), dice.numpy.uniform(0.9, 1.8, stations)])
+    directions = dice.numpy.normal(size=(stations * rays, 3)) - [0, 0, 0.35]
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    hits = scene.cast(np.repeat(origins, rays, 0), directions)
+    light = 0.75 + 0.15 * noise(hits.points) + 0.2 * hits.normals @ dice.numpy.normal(0, 0.6, 3) * lighting.ambient
+    rgb = (255 * surface_colour(hits, light)).clip(0, 255).astype(np.uint8)
+    xyz = hits.points + hits.normals * (noise(hits.points * 5, 1) * dice(0.001, 0.008))[:, None]
+    seen = (hits.distance < 4.5) & (hits.material[:, 9] < 0.5) & (noise(hits.points * 2, 2) < dice(1.5, 3))
+    seen &= hits.points[:, 2] < dice.pick([2.2, 9])
+    return Sample(xyz.astype(np.float32), rgb, hits.label, hits.instance)[seen]

@@ -1,0 +1,40 @@
+"""A labelled cloud: the one vocabulary of generation, training and evaluation."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Array
+
+UNLABELLED = 255
+UNKNOWN_INSTANCE = -1
+
+
+@dataclass(frozen=True)
+class Sample:
+    xyz: Array  # (N, 3) metres
+    rgb: Array | None  # (N, 3) uint8
+    label: Array  # (N,) index into the dataset's classes, or UNLABELLED
+    instance: Array  # (N,) from 1; 0 for the background; UNKNOWN_INSTANCE where objects cannot be told apart
+
+    def __len__(self) -> int:
+        return len(self.xyz)
+
+    def __getitem__(self, rows: Array) -> Sample:
+        """By indices or by a mask."""
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        rgb = None if self.rgb is None else self.rgb.take(rows, 0)
+        return Sample(self.xyz.take(rows, 0), rgb, self.label.take(rows), self.instance.take(rows))
+
+    def moved(self, pose: Array) -> Sample:
+        """The same points after a (4, 4) transform."""
+        return replace(self, xyz=(self.xyz @ pose[:3, :3].T + pose[:3, 3]).astype(np.float32))
+
+    def thinned(self, spacing: float) -> Sample:
+        """One valid point for each cube of side `spacing`."""
+        valid = np.flatnonzero(np.isfinite(self.xyz).all(1) & self.xyz.any(1))
+        cells = np.floor(self.xyz[valid] / spacing).astype(np.int64)
+        order = np.random.default_rng(0).permutation(len(valid))  # or each cube would keep its top left point
+        return self[np.sort(valid[order[np.unique((cells @ [1 << 42, 1 << 21, 1])[order], return_index=True)[1]]])]

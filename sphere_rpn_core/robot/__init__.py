@@ -1,0 +1,1 @@
+"""What a moving robot needs on top of single frames."""

@@ -1,0 +1,85 @@
+"""Draws augmented batches from a mix of datasets. A batch depends only on the seed, the process and the step."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from torch.utils import data
+from tqdm import tqdm
+
+from ..arrays import Array
+from ..cloud.level import find_level
+from ..data.dataset import Dataset
+from ..data.folder import read_sample, write_sample
+from ..data.sample import UNLABELLED, Sample
+from ..errors import InputError
+from ..model.architecture import Architecture
+from ..model.targets import IGNORED
+from ..sparse.grid import Scan
+from .recipes import Recipe
+
+_SMALL = 2000  # scans; a set up to this size is read once at the start, to count its classes
+_IDENTITY = np.eye(4, dtype=np.float32)[:3]
+
+
+class Batch(NamedTuple):
+    scans: list[Scan]
+    label: Array  # (N,) over all scans in turn: index into the network's classes, or IGNORED
+    instance: Array  # (N,)
+
+
+class Source:
+    """One dataset as the network needs it: levelled, thinned and in its classes."""
+
+    def __init__(self, dataset: Dataset, shape: Architecture, cache: Path, balance: bool) -> None:
+        self.dataset, self._spacing = dataset, shape.voxel_size / 3
+        self._cache = cache / f"{zlib.crc32(repr((dataset.root.resolve(), dataset.classes, dataset.up, dataset.floor)).encode()):08x}"
+        self._class_of = np.full(256, UNLABELLED, np.uint8)
+        self._class_of[: len(dataset.classes)] = [shape.classes.index(name) for name in dataset.classes]
+        self._chances = self._favour_rare_classes() if balance and len(dataset) <= _SMALL else None
+
+    def draw(self, rng: np.random.Generator) -> Sample:
+        sample = self._levelled(int(rng.choice(len(self.dataset), p=self._chances)))
+        return replace(sample, label=self._class_of[sample.label])
+
+    def _levelled(self, index: int) -> Sample:
+        dataset = self.dataset
+        if dataset.up == "z" and dataset.floor == 0 and len(dataset) > _SMALL:
+            sample = dataset[index]
+            if np.isfinite(sample.xyz.sum()) and np.abs(sample.xyz[0]).max() < 200:
+                return replace(sample, xyz=sample.xyz.astype(np.float32, copy=False))
+        path = self._cache / f"{zlib.crc32(dataset.names[index].encode()):08x}_{index}.ply"
+        if not path.exists():
+            sample = dataset[index].thinned(self._spacing)
+            if len(sample) < 100:
+                raise InputError(f"{dataset.names[index]} in {dataset.root} has next to no valid points")
+            write_sample(path, sample.moved(find_level(sample.xyz, dataset.up, dataset.floor).matrix))
+        return read_sample(path)
+
+    def _favour_rare_classes(self) -> Array:
+        indices = tqdm(range(len(self.dataset)), f"reading {self.dataset.root.name}", disable=None, leave=False)
+        shown = np.array([np.bincount(self._levelled(i).label, minlength=256)[:UNLABELLED] > 200 for i in indices])
+        if not shown.any():
+            raise InputError(f"no scan in {self.dataset.root} has points with the label of a listed class")
+        repeats = (shown * np.sqrt(0.15 / shown.mean(0).clip(1e-3))).max(1).clip(1)
+        return np.asarray(repeats / repeats.sum())
+
+
+class Batches(data.Dataset[Batch]):
+    def __init__(self, sources: Sequence[Source], mix: Sequence[float], recipe: Recipe, seed: tuple[int, int]) -> None:
+        self._sources, self._edges = sources, np.cumsum(mix) / np.sum(mix)
+        self._recipe, self._seed = recipe, seed
+
+    def __getitem__(self, step: int) -> Batch:
+        rng, size, samples = np.random.default_rng((*self._seed, step)), self._recipe.batch, []
+        for source in np.searchsorted(self._edges, (np.arange(size) + rng.random()) / size):  # the mix, in every batch
+            sample = self._sources[source].draw(rng)
+            for augmentation in self._recipe.augmentations:
+                sample = changed if len(changed := augmentation(sample, rng)) >= 50 else sample
+            samples.append(sample)
+        label = np.concatenate([sample.label for sample in samples]).astype(np.int64)
+        scans = [Scan(sample.xyz, sample.rgb, _IDENTITY) for sample in samples]
+        return Batch(scans, np.where(label == UNLABELLED, IGNORED, label), np.concatenate([s.instance for s in samples]))

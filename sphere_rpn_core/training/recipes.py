@@ -1,0 +1,51 @@
+"""How each architecture is trained."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch.optim import Optimizer
+
+from ..model.network import Network
+from . import augment
+
+
+@dataclass(frozen=True)
+class Recipe:
+    batch: int  # scans for each process
+    epochs: int
+    learning_rate: float
+    optimisers: Callable[[Network, float], list[Optimizer]]
+    schedule: Callable[[float], float]  # from the share of the run that is done, to a factor on the learning rate
+    augmentations: tuple[augment.Augmentation, ...]
+    balance_classes: bool
+
+
+def _adam(network: Network, rate: float) -> list[Optimizer]:
+    return [torch.optim.Adam(network.parameters(), rate)]
+
+
+def _muon(network: Network, rate: float) -> list[Optimizer]:
+    """Muon for the hidden convolutions, and Adam for the rest."""
+    outer = (network.backbone.entries[0], network.sphere_out, network.semantic_out)
+    hidden = [p for p in network.parameters() if p.dim() == 2 and not any(p is layer.weight for layer in outer)]
+    rest = [p for p in network.parameters() if not any(p is q for q in hidden)]
+    muon = torch.optim.Muon(hidden, rate, weight_decay=0.1, adjust_lr_fn="match_rms_adamw")
+    return [muon, torch.optim.Adam(rest, rate, fused=True)]
+
+
+def _halved_after_120_and_160_of_200(done: float) -> float:
+    return 0.5 ** ((done >= 0.6) + (done >= 0.8))
+
+
+def _warm_hold_fade(done: float) -> float:
+    return min(0.05 + done / 0.02, 1, (1.005 - done) / 0.7)
+
+
+RECIPES = {
+    "paper": Recipe(4, 200, 0.001, _adam, _halved_after_120_and_160_of_200, (augment.any_heading,), False),
+    "default": Recipe(
+        8, 30, 0.003, _muon, _warm_hold_fade,
+        (augment.cut, augment.thin, augment.warp, augment.pose, augment.recolour), True,
+    ),
+}  # fmt: skip
