@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from .arrays import Array
 from .cloud.checks import checked_colours, checked_points, near_origin
 from .cloud.level import Level, Up, find_level
 from .model.decode import Decoded, decode
@@ -31,6 +30,7 @@ class Request(NamedTuple):
     rgb: ArrayLike | None = None
     up: Up = "auto"
     floor: float | None = None
+    level: Level | None = None  # in place of `up` and `floor`, from a caller that has found it already
 
 
 class Detector:
@@ -81,20 +81,20 @@ class Detector:
         owner, objects = decoded.owner[owned], []
         for index, count in zip(kept, counts, strict=False):
             centre, radius = decoded.spheres[scan, index, :3], float(decoded.spheres[scan, index, 3])
-            box = upright_box(decoded.position[owned[owner == index]]) if count else np.array([*centre, *[2 * radius] * 3, 0])
+            fit = (
+                upright_box(decoded.position[owned[owner == index]])
+                if count
+                else np.array([*centre, *[2 * radius] * 3, 0])
+            )
+            box = Box.upright(fit).moved(level.rotation.T, level.origin)
             label = self.classes[decoded.label[scan, index]]
-            objects.append(DetectedObject(label, float(score[index]), level.to_cloud(centre), radius, _box(box, level), int(count)))
+            objects.append(DetectedObject(label, float(score[index]), level.to_cloud(centre), radius, box, int(count)))
         return Detections(objects, instance, semantic, level)
 
 
 def levelled(request: Request) -> tuple[Level, Scan]:
     xyz = checked_points(request.xyz)
     rgb = checked_colours(request.rgb, len(xyz))
-    level = find_level(xyz, request.up, request.floor)
+    level = request.level or find_level(xyz, request.up, request.floor)
     points, to_level = near_origin(xyz, level)
     return level, Scan(points, rgb, to_level)
-
-
-def _box(box: Array, level: Level) -> Box:
-    cos, sin = np.cos(box[6]), np.sin(box[6])
-    return Box(level.to_cloud(box[:3]), box[3:6].clip(0.01), level.rotation.T @ [[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])

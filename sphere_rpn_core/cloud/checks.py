@@ -37,7 +37,13 @@ def checked_colours(rgb: ArrayLike | None, points: int) -> Array | None:
         top = colours.max()
         if colours.min() < 0 or top > 65535:
             raise InputError(f"colours run from {colours.min()} to {top}; they must be 0 to 1, 0 to 255 or 16 bits")
-        colours = colours // 256 if top > 255 else np.round(colours * 255) if top <= 1.001 and colours.dtype.kind == "f" else colours
+        colours = (
+            colours // 256
+            if top > 255
+            else np.round(colours * 255)
+            if top <= 1.001 and colours.dtype.kind == "f"
+            else colours
+        )
     if (colours[::97] == colours[:1]).all() and (colours == colours[:1]).all():
         return None
     return np.require(colours, np.uint8, "CAW")

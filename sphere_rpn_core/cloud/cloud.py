@@ -71,3 +71,16 @@ def project_depth(depth: Array, fx: float, fy: float, cx: float, cy: float) -> A
     u, v = np.arange(depth.shape[1]), np.arange(depth.shape[0])[:, None]
     columns = [depth * ((u - cx) / fx).astype(np.float32), depth * ((v - cy) / fy).astype(np.float32), depth]
     return np.stack(columns, -1, dtype=np.float32).reshape(-1, 3)
+
+
+def with_labels(cloud: Cloud, label: Array, instance: Array) -> Cloud:
+    """The same points in the same order, with their fields in forms that PLY has, and with the two new ones."""
+    columns = {}
+    for name in cloud.records.dtype.names or ():
+        column = cloud.records[name].ravel()
+        if name.lower() in ("rgb", "rgba") and cloud.rgb is not None:
+            columns |= dict(zip(_SPLIT_COLOUR[1], cloud.rgb.T, strict=True))
+        elif not name.startswith("#"):  # PCD's padding
+            columns[name] = column.astype(np.float64) if column.dtype.kind in "iu" and column.itemsize == 8 else column
+    prefix = "detected_" if cloud.field("label") is not None or cloud.field("instance") is not None else ""
+    return Cloud.of(columns | {f"{prefix}label": label.astype(np.int16), f"{prefix}instance": instance})

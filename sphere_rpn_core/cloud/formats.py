@@ -1,6 +1,5 @@
 """Cloud files, each format through its usual library. The libraries load only when their format is met."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +27,9 @@ def read_cloud(path: Path) -> Cloud:
     except (InputError, ImportError):
         raise
     except Exception as error:  # each library has error types of its own, and lets NumPy's through
-        raise InputError(f"{path} is damaged, or is not a {path.suffix} file: {' '.join(str(error).split())}") from error
+        raise InputError(
+            f"{path} is damaged, or is not a {path.suffix} file: {' '.join(str(error).split())}"
+        ) from error
 
 
 def write_ply(path: Path, cloud: Cloud) -> None:
@@ -66,13 +67,16 @@ def _read_pcd(path: Path) -> Cloud:
             lines.append(" ".join(line.decode("latin1").split()))
         header = MetaData.parse_header(lines)
         _refuse_empty_promise(path, header.points, 100)
-        file.seek(0)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            records = np.atleast_1d(PointCloud.from_fileobj(file).pc_data)
+        if header.data.value == "ascii" and header.points:  # pypcd4 takes only single blanks
+            records = np.loadtxt(file, header.build_dtype(), ndmin=1)
+        else:
+            file.seek(0)
+            records = PointCloud.from_fileobj(file).pc_data
     if len(records) != header.points:
         raise InputError(f"{path} is cut short: it has {len(records):,} of {header.points:,} points")
-    return Cloud(records.reshape((header.height, header.width) if header.height * header.width == len(records) else (1, -1)))
+    return Cloud(
+        records.reshape((header.height, header.width) if header.height * header.width == len(records) else (1, -1))
+    )
 
 
 def _read_las(path: Path) -> Cloud:

@@ -117,7 +117,9 @@ def _floor(patches: Patches, up: Array, sensor: float | None) -> tuple[float, bo
         layer = flat[first : np.searchsorted(flat, flat[first] + 0.14)]
         height = float(np.median(layer))
         under = (heights < height - 0.15).sum()  # reflections in a shiny floor, or stairs
-        if under <= max(0.01 * len(heights), 0.3 * len(layer)) and (sensor is None or sensor - height > 1 or under < 0.06 * len(layer)):
+        if under <= max(0.01 * len(heights), 0.3 * len(layer)) and (
+            sensor is None or sensor - height > 1 or under < 0.06 * len(layer)
+        ):
             return height, True
     return (lowest if sensor is None else min(lowest, sensor - _USUAL_HEIGHT)), False
 

@@ -86,7 +86,9 @@ def seen_from_origin(points: Array) -> bool:
     ranges, shared, hidden = np.empty(len(points)), 0, 0
     for row in range(len(points)):
         x, y, z = points[row, 0], points[row, 1], points[row, 2]
-        face, depth, u, v = (0, x, y, z) if abs(x) >= max(abs(y), abs(z)) else (2, y, x, z) if abs(y) >= abs(z) else (4, z, x, y)
+        face, depth, u, v = (
+            (0, x, y, z) if abs(x) >= max(abs(y), abs(z)) else (2, y, x, z) if abs(y) >= abs(z) else (4, z, x, y)
+        )
         half = (_DIRECTIONS - 1) / 2
         face, i, j = face + (depth < 0), int((u / depth + 1) * half), int((v / depth + 1) * half)
         ranges[row], before = np.sqrt(x * x + y * y + z * z), nearest[face, i, j]

@@ -28,7 +28,9 @@ _IMAGES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
 def write_description(root: Path, classes: Sequence[str]) -> None:
     """For scans that have z up and their floor at zero."""
     with replacing(root / DESCRIPTION) as partial:
-        partial.write_text(yaml.safe_dump({"format": FORMAT, "classes": list(classes), "up": "z", "floor": 0.0}, sort_keys=False))
+        partial.write_text(
+            yaml.safe_dump({"format": FORMAT, "classes": list(classes), "up": "z", "floor": 0.0}, sort_keys=False)
+        )
 
 
 def write_sample(path: Path, sample: Sample) -> None:
@@ -46,12 +48,17 @@ class Folder(Dataset):
     def __init__(self, root: Path) -> None:
         self.root, path = root, root / DESCRIPTION
         described = read_yaml(path)
-        refuse_unknown_keys(path, described, ("format", "classes", "background", "up", "floor", "camera", "depth_scale"))
+        refuse_unknown_keys(
+            path, described, ("format", "classes", "background", "up", "floor", "camera", "depth_scale")
+        )
         if described.get("format", FORMAT) != FORMAT:
             raise InputError(f"{path} has format {described['format']}, and this version reads {FORMAT}")
         self._read_classes(path, described)
         self._images = {kind: _by_stem(root / kind) for kind in ("depth", "color", "label", "instance")}
-        self.up, self.floor = described.get("up", "optical" if self._images["depth"] else "auto"), described.get("floor")
+        self.up, self.floor = (
+            described.get("up", "optical" if self._images["depth"] else "auto"),
+            described.get("floor"),
+        )
         self.names = list(self._images["depth"]) or [str(file.relative_to(root)) for file in cloud_files(root)]
         if not self.names:
             raise InputError(f"{root} holds neither cloud files nor images under depth/")
@@ -68,7 +75,9 @@ class Folder(Dataset):
         listed = described.get("classes")
         numbered = dict(enumerate(listed)) if isinstance(listed, list) else listed
         if not isinstance(numbered, dict) or not all(isinstance(n, int) and 0 <= n < UNLABELLED for n in numbered):
-            raise InputError(f"{path} needs `classes`: a list of names, or label numbers from 0 to 254 with their names")
+            raise InputError(
+                f"{path} needs `classes`: a list of names, or label numbers from 0 to 254 with their names"
+            )
         usual = {spelling(name): name for name in (*CLASSES, *_USUAL_BACKGROUND)}
         numbered = {number: usual.get(spelling(str(name)), str(name).strip()) for number, name in numbered.items()}
         names = list(dict.fromkeys(numbered.values()))
@@ -82,7 +91,9 @@ class Folder(Dataset):
 
     def __getitem__(self, index: int) -> Sample:
         name = self.names[index]
-        xyz, rgb, numbers, instance, image = self._from_images(name) if self._images["depth"] else self._from_cloud(name)
+        xyz, rgb, numbers, instance, image = (
+            self._from_images(name) if self._images["depth"] else self._from_cloud(name)
+        )
         label = self._index_of[np.where((numbers >= 0) & (numbers < UNLABELLED), numbers, UNLABELLED).astype(np.uint8)]
         if instance is None:
             return Sample(xyz, rgb, label, derive_instances(xyz, label, self.object_classes, image))
@@ -100,11 +111,16 @@ class Folder(Dataset):
 
     def _from_images(self, name: str) -> tuple[Array, Array | None, Array, Array | None, tuple[int, ...]]:
         paths = {kind: files[name] for kind, files in self._images.items() if name in files}
-        images = {kind: np.array(Image.open(path).convert("RGB") if kind == "color" else Image.open(path)) for kind, path in paths.items()}
+        images = {
+            kind: np.array(Image.open(path).convert("RGB") if kind == "color" else Image.open(path))
+            for kind, path in paths.items()
+        }
         shape = images["depth"].shape[:2]
         for kind, image in images.items():
             if image.shape != (shape + (3,) * (kind == "color")):
-                raise InputError(f"{paths[kind]} has shape {image.shape}; it needs {shape}, and one channel unless it is colour")
+                raise InputError(
+                    f"{paths[kind]} has shape {image.shape}; it needs {shape}, and one channel unless it is colour"
+                )
         xyz = project_depth(images["depth"] / self._depth_scale, *self._camera)
         rgb = images["color"].reshape(-1, 3) if "color" in images else None
         return xyz, rgb, images["label"].ravel(), images["instance"].ravel() if "instance" in images else None, shape

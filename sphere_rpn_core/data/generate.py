@@ -34,7 +34,9 @@ def viewpoint(scene: Scene, spots: Array, dice: Dice, height: float | None = Non
     labels = sorted({thing.label for thing in scene.things})
     probe, best = Camera(8, 6).rays(), (-1.0, np.eye(4))
     label = dice.pick(labels) if labels else None
-    targets = [v.mean(0) for v, thing in zip(scene.vertices_of_things, scene.things, strict=True) if thing.label == label]
+    targets = [
+        v.mean(0) for v, thing in zip(scene.vertices_of_things, scene.things, strict=True) if thing.label == label
+    ]
     for _ in range(8):
         above = height or (dice(1.1, 1.8) if dice.chance(0.72) else dice(0.2, 1.1))
         position = np.array([*spots[dice.count(0, len(spots) - 1)], above])
@@ -71,7 +73,7 @@ def generate(out: Path, rooms: int, library: Library, views: int, whole: float, 
 
 
 def _keep(library: Library) -> None:
-    global _library  # noqa: PLW0603 (sent to each worker once, not with each room)
+    global _library
     _library = library
 
 

@@ -22,7 +22,9 @@ def derive_instances(xyz: Array, label: Array, object_classes: Sequence[str], im
         rows = np.flatnonzero((label == index) & valid)
         if len(rows) == 0:
             continue
-        patch = ndimage.label((label == index).reshape(image))[0].ravel()[rows] if image else _patches_in_space(xyz[rows])
+        patch = (
+            ndimage.label((label == index).reshape(image))[0].ravel()[rows] if image else _patches_in_space(xyz[rows])
+        )
         instance[rows] = UNKNOWN_INSTANCE
         for number in np.flatnonzero(np.bincount(patch) >= 20):
             own = rows[patch == number]

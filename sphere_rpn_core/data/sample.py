@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,6 +19,15 @@ class Sample:
     rgb: Array | None  # (N, 3) uint8
     label: Array  # (N,) index into the dataset's classes, or UNLABELLED
     instance: Array  # (N,) from 1; 0 for the background; UNKNOWN_INSTANCE where objects cannot be told apart
+
+    @staticmethod
+    def joined(samples: Sequence[Sample]) -> Sample:
+        """Instance numbers stay as they are."""
+        colours = [sample.rgb for sample in samples if sample.rgb is not None]
+        xyz, label, instance = (
+            np.concatenate([getattr(s, name) for s in samples]) for name in ("xyz", "label", "instance")
+        )
+        return Sample(xyz, np.concatenate(colours) if len(colours) == len(samples) else None, label, instance)
 
     def __len__(self) -> int:
         return len(self.xyz)

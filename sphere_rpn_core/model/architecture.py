@@ -44,7 +44,7 @@ ARCHITECTURES = {
         radius_edges=(0.4, 0.8, 1.6, 3.2),
     ),
     "default": Architecture(
-        voxel_size=0.04,
+        voxel_size=0.05,
         widths=(32, 64, 96, 128, 128),
         blocks=(1, 1, 2, 2, 1),
         pyramid=(32, 64, 96, 96, 96),

@@ -50,7 +50,9 @@ def _paper_losses(shape: Architecture, grid: Grid, predicted: Prediction, truth:
 
     chosen = [sample(positive & (predicted.scan == scan)) for scan in range(grid.scans)]
     soft = [
-        soft_iou(grid.centres(first)[grid.cells[first][:, 0] == scan], predicted.spheres[rows], truth.spheres[smallest[rows]])
+        soft_iou(
+            grid.centres(first)[grid.cells[first][:, 0] == scan], predicted.spheres[rows], truth.spheres[smallest[rows]]
+        )
         for scan, rows in enumerate(chosen)
     ]
     rows = torch.cat(chosen)
@@ -118,7 +120,9 @@ def _assign_by_ownership(shape: Architecture, grid: Grid, truth: Truth) -> tuple
             size, objects = len(grid.cells[level]), len(truth.spheres) + 1
             mine = asked & (pad(level_of, (0, 1))[truth.owner] == shape.sphere_levels.index(level))
             pairs, shares = torch.unique(holder[mine] * objects + truth.owner[mine] + 1, return_counts=True)
-            best = pairs.new_zeros(size).scatter_reduce_(0, pairs // objects, shares * objects + pairs % objects, "amax")
+            best = pairs.new_zeros(size).scatter_reduce_(
+                0, pairs // objects, shares * objects + pairs % objects, "amax"
+            )
             owners.append(best % objects - 1)
             counted.append(3 * torch.bincount(holder[unsure], minlength=size) < torch.bincount(holder, minlength=size))
     return torch.cat(owners), torch.cat(counted)

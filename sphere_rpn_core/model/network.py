@@ -34,7 +34,9 @@ def voxel_features(grid: Grid, rich: bool) -> Tensor:
     grey = rgb.mean(0, keepdim=True)
     lit = grey + 0.05  # ratios to it do not change with the light
     texture = (squared - grey * grey).clamp(min=0).sqrt() / lit
-    colour = torch.cat([4 * grey - 2, 2 * lit.log() + 1.6, 4 * (rgb - grey) / lit, 6 * texture.clamp(max=0.6), coloured])
+    colour = torch.cat(
+        [4 * grey - 2, 2 * lit.log() + 1.6, 4 * (rgb - grey) / lit, 6 * texture.clamp(max=0.6), coloured]
+    )
     height = ((grid.cells[0][:, 3] + place[2:]) * grid.voxel_size).clamp(-0.5, 3.5)
     waves = torch.cat([(3 * height).sin(), (3 * height).cos(), (-8 * height.abs()).exp()])
     return torch.cat([colour * coloured, 4 * place - 2, height - 1, waves, torch.ones_like(height), 0 * height]).T
@@ -48,7 +50,8 @@ class Backbone(nn.Module):
         downs = [Conv("down", below, above) for below, above in pairwise(shape.widths)]
         self.entries = nn.ModuleList([Conv("same", INPUTS, shape.widths[0]), *downs])
         self.stages = nn.ModuleList(
-            nn.ModuleList(Block(width) for _ in range(count)) for width, count in zip(shape.widths, shape.blocks, strict=True)
+            nn.ModuleList(Block(width) for _ in range(count))
+            for width, count in zip(shape.widths, shape.blocks, strict=True)
         )
 
     def forward(self, features: Tensor, space: Space) -> list[Tensor]:
@@ -68,7 +71,9 @@ class Pyramid(nn.Module):
         super().__init__()
         self.deep = deep = shape.deep_pyramid
         widths = shape.pyramid
-        self.lateral = nn.ModuleList(Conv("point", *pair, relu=False) for pair in zip(shape.widths, widths, strict=True))
+        self.lateral = nn.ModuleList(
+            Conv("point", *pair, relu=False) for pair in zip(shape.widths, widths, strict=True)
+        )
         self.up = nn.ModuleList(Conv("up", above, below, relu=deep) for below, above in pairwise(widths))
         smoothed = range(len(widths) - 1) if deep else [level for level in shape.sphere_levels if level < len(widths)]
         self.smooth = nn.ModuleDict({str(i): Conv("same", widths[i], widths[i], relu=deep) for i in smoothed})
@@ -102,7 +107,13 @@ class Network(nn.Module):
         """What the channels of "sphere_out" or "semantic_out" mean."""
         if layer == "semantic_out":
             return ("<x>", "<y>", "<z>", *self.shape.classes)
-        return ("<x>", "<y>", "<z>", "<radius>", *(self.shape.object_classes if self.shape.class_head else ["<object>"]))
+        return (
+            "<x>",
+            "<y>",
+            "<z>",
+            "<radius>",
+            *(self.shape.object_classes if self.shape.class_head else ["<object>"]),
+        )
 
     def randomise(self) -> "Network":
         """Starting weights for training."""
@@ -134,7 +145,10 @@ class Network(nn.Module):
             out, location = self.sphere_out(tower, space, level).float(), grid.centres(level)
             spheres = torch.cat([location + base * out[:, :3], base * out[:, 3:4].clamp(-3, 3).exp()], 1)
             per_level.append((location, grid.cells[level][:, 0], spheres, out[:, 4 : 4 + self.scores]))
-        semantic, vote = per_voxel[:, 3 : 3 + len(shape.classes)].float(), per_voxel[:, :3].float() * (0.3 * shape.class_head)
+        semantic, vote = (
+            per_voxel[:, 3 : 3 + len(shape.classes)].float(),
+            per_voxel[:, :3].float() * (0.3 * shape.class_head),
+        )
         return Prediction(semantic, vote, *(torch.cat(column) for column in zip(*per_level, strict=True)))
 
 

@@ -34,7 +34,9 @@ def truth_of(grid: Grid, label: Tensor, instance: Tensor) -> Truth:
     Spheres are taken over voxels, so that the side of an object nearest to a camera does not outweigh the rest.
     """
     known = torch.nonzero((grid.voxel_of_point >= 0) & (label != IGNORED))[:, 0]
-    speaker = known.new_full((len(grid.moments),), -1).scatter_reduce_(0, grid.voxel_of_point[known].long(), known, "amax")
+    speaker = known.new_full((len(grid.moments),), -1).scatter_reduce_(
+        0, grid.voxel_of_point[known].long(), known, "amax"
+    )
     label = torch.where(speaker >= 0, label[speaker], IGNORED)
     owned = torch.nonzero((speaker >= 0) & (instance[speaker] > 0))[:, 0]
     names = grid.cells[0][owned, 0].long() << 32 | instance[speaker[owned]]

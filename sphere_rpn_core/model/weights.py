@@ -22,7 +22,9 @@ _KEY = "sphere_rpn"
 def write_tensors(path: Path, shape: Architecture, tensors: dict[str, Tensor]) -> None:
     description = json.dumps({"format": FORMAT, "architecture": asdict(shape)})
     with replacing(path) as partial:
-        partial.write_bytes(save({name: value.cpu().contiguous() for name, value in tensors.items()}, {_KEY: description}))
+        partial.write_bytes(
+            save({name: value.cpu().contiguous() for name, value in tensors.items()}, {_KEY: description})
+        )
 
 
 def read_tensors(path: Path) -> tuple[Architecture, dict[str, Tensor]]:

@@ -63,7 +63,9 @@ class TorchEngine:
         rgb = torch.zeros_like(xyz) if scan.rgb is None else torch.tensor(scan.rgb, device=self.device) / 255
         one = torch.ones_like(xyz[:, :1])
         brightness = rgb.mean(1, keepdim=True)
-        return torch.cat([one * index, place.floor(), place - place.floor(), rgb, brightness**2, one * (scan.rgb is not None)], 1)
+        return torch.cat(
+            [one * index, place.floor(), place - place.floor(), rgb, brightness**2, one * (scan.rgb is not None)], 1
+        )
 
     def table(self, grid: Grid, level: int, kind: Kind) -> Tensor:
         """(offsets, V) int32: the input row that each output row at `level` reads at each offset, or -1."""
@@ -187,7 +189,9 @@ def _distance(points: Tensor, geometry: Tensor) -> Tensor:
 
 class _Convolution(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, features: Tensor, weight: Tensor, engine: TorchEngine, grid: Grid, level: int, kind: Kind) -> Tensor:
+    def forward(
+        ctx: Any, features: Tensor, weight: Tensor, engine: TorchEngine, grid: Grid, level: int, kind: Kind
+    ) -> Tensor:
         ctx.save_for_backward(features, weight)
         ctx.where = engine, grid, level, kind
         return engine.conv(features, grid, level, kind, engine.filter(weight, None, kind))
@@ -200,5 +204,7 @@ class _Convolution(torch.autograd.Function):
             turned = weight.unflatten(0, (OFFSETS[kind], -1)).mT
             back, shift = {"down": ("up", -1), "up": ("down", 1)}.get(kind, (kind, 0))
             packed = engine._pack(turned.flip(0) if kind == "same" else turned)
-            to_features = engine.conv(gradient, grid, level + shift, back, Filter(packed, weight.new_zeros(turned.shape[2])))
+            to_features = engine.conv(
+                gradient, grid, level + shift, back, Filter(packed, weight.new_zeros(turned.shape[2]))
+            )
         return to_features, engine.weight_gradient(features, gradient, grid, level, kind), None, None, None, None

@@ -14,8 +14,6 @@ from .cpu.simd import COLUMNS, HAS_BFLOAT16
 from .engine import Filter, TorchEngine, morton_keys
 from .grid import Grid, Kind, Merged, MergeRule, Scan, Spheres, Voxels
 
-_NO_COLOUR = np.empty((0, 3), np.uint8)
-
 
 def _array(tensor: Tensor) -> Array:
     tensor = tensor.detach().contiguous()
@@ -41,7 +39,9 @@ class NumbaEngine(TorchEngine):
         cells, moments, point, voxel = [], [], 0, 0
         for index, (xyz, rgb, to_level) in enumerate(scans):
             rows, pose = voxel_of_point[point : point + len(xyz)], to_level / np.float32(voxel_size)
-            keys, *found = voxels.sum_points(xyz, _NO_COLOUR if rgb is None else rgb, pose, index, rows, self._threads)
+            keys, *found = voxels.sum_points(
+                xyz, voxels.NO_COLOUR if rgb is None else rgb, pose, index, rows, self._threads
+            )
             own_cells, own_moments = voxels.put_in_order(keys.argsort(), keys, *found, rgb is not None, voxel, rows)
             cells.append(own_cells)
             moments.append(own_moments)
@@ -108,5 +108,5 @@ class NumbaEngine(TorchEngine):
     def merge(self, voxels: Voxels, spheres: Spheres, rule: MergeRule) -> Merged:
         owner = torch.empty(len(voxels.scan), dtype=torch.int32)
         tally = torch.zeros(self._threads, *spheres.score.shape, 4, dtype=torch.float64)
-        objects.merge(*map(_array, (*voxels, *spheres)), *map(float, rule), owner.numpy(), tally.numpy())
+        objects.merge(*map(_array, (*voxels, *spheres)), np.array(rule), owner.numpy(), tally.numpy())
         return Merged(owner, tally.sum(0).float())

@@ -27,7 +27,9 @@ def thin(sample: Sample, rng: Generator) -> Sample:
     if rng.random() > 0.35:
         return sample
     waves = np.sin(sample.xyz @ rng.normal(0, 9, (3, 3)).astype(np.float32)) @ np.ones(3, np.float32)
-    return sample[np.flatnonzero((rng.random(len(sample), np.float32) < rng.uniform(0.25, 1)) & (waves < rng.uniform(1.2, 3)))]
+    return sample[
+        np.flatnonzero((rng.random(len(sample), np.float32) < rng.uniform(0.25, 1)) & (waves < rng.uniform(1.2, 3)))
+    ]
 
 
 def warp(sample: Sample, rng: Generator) -> Sample:
@@ -50,7 +52,7 @@ def pose(sample: Sample, rng: Generator, along_walls: float = 0.7) -> Sample:
     lift = rng.normal(0, 0.15 if floor_unseen or rng.random() < 0.05 else 0.02)
     matrix = np.eye(4, dtype=np.float32)
     matrix[:3, :3] = turn * stretch
-    matrix[:3, 3] = [*rng.uniform(0, 2, 2), lift] - matrix[:3, :3] @ (sample.xyz[::64].mean(0) * [1, 1, 0])
+    matrix[:3, 3] = [*rng.uniform(0, 3, 2), lift] - matrix[:3, :3] @ (sample.xyz[::64].mean(0) * [1, 1, 0])
     return sample.moved(matrix)
 
 
@@ -68,3 +70,9 @@ def recolour(sample: Sample, rng: Generator) -> Sample:
     curve = (255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.2))).astype(np.float32)
     rgb = curve.take(sample.rgb) @ mix.astype(np.float32)
     return replace(sample, rgb=rgb.clip(0, 255).astype(np.uint8))
+
+
+def overlay(first: Sample, second: Sample) -> Sample:
+    """Two scenes in one place (Nekrasov et al., Mix3D), so that a few real rooms cannot be learnt by heart."""
+    instance = np.where(second.instance > 0, second.instance + max(first.instance.max(), 0), second.instance)
+    return Sample.joined([first, replace(second, instance=instance)])

@@ -19,6 +19,7 @@ from ..errors import InputError
 from ..model.architecture import Architecture
 from ..model.targets import IGNORED
 from ..sparse.grid import Scan
+from .augment import overlay
 from .recipes import Recipe
 
 _SMALL = 2000  # scans; a set up to this size is read once at the start, to count its classes
@@ -36,7 +37,10 @@ class Source:
 
     def __init__(self, dataset: Dataset, shape: Architecture, cache: Path, balance: bool) -> None:
         self.dataset, self._spacing = dataset, shape.voxel_size / 3
-        self._cache = cache / f"{zlib.crc32(repr((dataset.root.resolve(), dataset.classes, dataset.up, dataset.floor)).encode()):08x}"
+        self._cache = (
+            cache
+            / f"{zlib.crc32(repr((dataset.root.resolve(), dataset.classes, dataset.up, dataset.floor)).encode()):08x}"
+        )
         self._class_of = np.full(256, UNLABELLED, np.uint8)
         self._class_of[: len(dataset.classes)] = [shape.classes.index(name) for name in dataset.classes]
         self._chances = self._favour_rare_classes() if balance and len(dataset) <= _SMALL else None
@@ -80,6 +84,14 @@ class Batches(data.Dataset[Batch]):
             for augmentation in self._recipe.augmentations:
                 sample = changed if len(changed := augmentation(sample, rng)) >= 50 else sample
             samples.append(sample)
-        label = np.concatenate([sample.label for sample in samples]).astype(np.int64)
-        scans = [Scan(sample.xyz, sample.rgb, _IDENTITY) for sample in samples]
-        return Batch(scans, np.where(label == UNLABELLED, IGNORED, label), np.concatenate([s.instance for s in samples]))
+        for first in reversed(range(size // 2)):
+            pair = samples[first], samples[first + size // 2]
+            if rng.random() < self._recipe.overlay and (pair[0].rgb is None) == (pair[1].rgb is None):
+                samples[first] = overlay(pair[0], samples.pop(first + size // 2))
+        return batch_of(samples)
+
+
+def batch_of(samples: Sequence[Sample]) -> Batch:
+    label = np.concatenate([sample.label for sample in samples]).astype(np.int64)
+    scans = [Scan(sample.xyz, sample.rgb, _IDENTITY) for sample in samples]
+    return Batch(scans, np.where(label == UNLABELLED, IGNORED, label), np.concatenate([s.instance for s in samples]))

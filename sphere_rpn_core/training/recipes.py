@@ -9,6 +9,8 @@ from torch.optim import Optimizer
 from ..model.network import Network
 from . import augment
 
+FINE_TUNING = 0.25  # of the learning rate, when a run starts from trained weights
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -18,7 +20,8 @@ class Recipe:
     optimisers: Callable[[Network, float], list[Optimizer]]
     schedule: Callable[[float], float]  # from the share of the run that is done, to a factor on the learning rate
     augmentations: tuple[augment.Augmentation, ...]
-    balance_classes: bool
+    balance_classes: bool = False
+    overlay: float = 0.0  # the chance that a pair of samples becomes one scan
 
 
 def _adam(network: Network, rate: float) -> list[Optimizer]:
@@ -43,9 +46,10 @@ def _warm_hold_fade(done: float) -> float:
 
 
 RECIPES = {
-    "paper": Recipe(4, 200, 0.001, _adam, _halved_after_120_and_160_of_200, (augment.any_heading,), False),
+    "paper": Recipe(4, 200, 0.001, _adam, _halved_after_120_and_160_of_200, (augment.any_heading,)),
     "default": Recipe(
         8, 30, 0.003, _muon, _warm_hold_fade,
-        (augment.cut, augment.thin, augment.warp, augment.pose, augment.recolour), True,
+        (augment.cut, augment.thin, augment.warp, augment.pose, augment.recolour),
+        balance_classes=True, overlay=0.25,
     ),
 }  # fmt: skip

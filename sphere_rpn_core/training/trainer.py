@@ -6,22 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import torch
-from torch import Tensor, distributed
-from torch.optim import Optimizer
 from torch.utils.data import DataLoader
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
 from ..data.dataset import Dataset
-from ..model.losses import losses
 from ..model.network import Network
-from ..model.targets import truth_of
 from ..model.weights import save_weights
 from ..processes import Team
 from ..sparse.engine import TorchEngine
 from .batches import Batch, Batches, Source
 from .checkpoint import Progress, restore_checkpoint, save_checkpoint
+from .learner import Learner
 from .recipes import Recipe
 
 CHECKPOINT, WEIGHTS = "checkpoint.safetensors", "weights.safetensors"
@@ -37,38 +33,6 @@ class Run:
     minutes: float | None = None
     seed: int = 0
     workers: int = 0
-
-
-class Learner:
-    """A network with its optimisers."""
-
-    def __init__(self, network: Network, engine: TorchEngine, recipe: Recipe, team: Team) -> None:
-        self.network, self.engine, self.recipe, self.team = network.to(engine.device).train(), engine, recipe, team
-        self.optimisers: list[Optimizer] = recipe.optimisers(network, recipe.learning_rate)
-        self._scaler = torch.amp.GradScaler(engine.device.type, enabled=engine.dtype == torch.float16)
-
-    def gradients(self, batch: Batch) -> dict[str, Tensor]:
-        """Forward and backward. Returns the terms of the loss."""
-        shape, device = self.network.shape, self.engine.device
-        grid = self.engine.grid(batch.scans, shape.voxel_size, shape.levels)
-        truth = truth_of(grid, torch.as_tensor(batch.label, device=device), torch.as_tensor(batch.instance, device=device))
-        terms = losses(shape, grid, self.network(self.engine, grid), truth)
-        self.network.zero_grad()
-        self._scaler.scale(torch.stack(list(terms.values())).sum()).backward()  # type: ignore[no-untyped-call]
-        return {name: value.detach() for name, value in terms.items()}
-
-    def update(self, done: float) -> None:
-        """One step of the optimisers, with the share `done` of the run behind it."""
-        if self.team.size > 1:
-            gradients = [p.grad for p in self.network.parameters() if p.grad is not None]
-            together = torch.cat([gradient.flatten() for gradient in gradients]).div_(self.team.size)
-            distributed.all_reduce(together)
-            for gradient, mean in zip(gradients, together.split([g.numel() for g in gradients]), strict=True):
-                gradient.copy_(mean.view_as(gradient))
-        for optimiser in self.optimisers:
-            optimiser.param_groups[0]["lr"] = self.recipe.learning_rate * self.recipe.schedule(done)
-            self._scaler.step(optimiser)
-        self._scaler.update()
 
 
 def train(network: Network, engine: TorchEngine, datasets: Sequence[Dataset], run: Run, team: Team) -> None:
@@ -90,7 +54,12 @@ def train(network: Network, engine: TorchEngine, datasets: Sequence[Dataset], ru
             save_checkpoint(checkpoint, network, learner.optimisers, progress)
             save_weights(run.out / WEIGHTS, network)
 
-    with tqdm(desc="training", total=100, bar_format="{l_bar}{bar}| {elapsed}<{remaining}{postfix}", disable=None if leader else True) as bar:
+    with tqdm(
+        desc="training",
+        total=100,
+        bar_format="{l_bar}{bar}| {elapsed}<{remaining}{postfix}",
+        disable=None if leader else True,
+    ) as bar:
         for batch in loader:
             done = team.gather(progress.seconds / 60 / run.minutes)[0] if run.minutes else progress.step / steps
             if done >= 1:

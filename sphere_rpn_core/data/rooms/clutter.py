@@ -52,7 +52,9 @@ def oddment(dice: Dice) -> Shape:
     kind = dice.pick(["box", "bottle", "paper", "heap"])
     if kind == "bottle":
         radius, height = dice(0.025, 0.08), dice(0.1, 0.32)
-        shape.lathe((0, 0, 0), [(radius, 0), (radius, height * 0.7), (radius * dice(0.3, 1), height), (0, height)], paint)
+        shape.lathe(
+            (0, 0, 0), [(radius, 0), (radius, height * 0.7), (radius * dice(0.3, 1), height), (0, height)], paint
+        )
     elif kind == "heap":
         for _ in range(3):
             at = dice.about(0.06)

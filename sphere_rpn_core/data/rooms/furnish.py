@@ -194,7 +194,9 @@ class Furnisher:
             pillar.box((0, -dice(0.1, 0.6), 0), (dice(0.25, 1.2), 0, layout.height), material(dice, "white paint"))
             layout.against_wall(pillar)
         for _ in range(dice.count(0, 7)):
-            hung = fixtures.picture(dice, dice(0.2, 1.1)) if dice.chance(0.72) else fixtures.hanging(dice, dice(0.4, 1.4))
+            hung = (
+                fixtures.picture(dice, dice(0.2, 1.1)) if dice.chance(0.72) else fixtures.hanging(dice, dice(0.4, 1.4))
+            )
             layout.against_wall(hung, tall=True)
         self.scatter("person person robot", 0.1)
         self.scatter("clutter " * 6, dice(0, 0.8))

@@ -75,7 +75,9 @@ def _table(dice: Dice, label: str, width: float, depth: float, height: float) ->
         shape.box((-x, -y, 0.12), (x, y, 0.14), paint)
     if label == "table" and dice.chance(0.12):
         hem, cloth = height - dice(0.15, 0.35), material(dice, "white pattern fabric")
-        shape.box((-width / 2 - 0.01, -depth / 2 - 0.01, hem), (width / 2 + 0.01, depth / 2 + 0.01, height + 0.01), cloth)
+        shape.box(
+            (-width / 2 - 0.01, -depth / 2 - 0.01, hem), (width / 2 + 0.01, depth / 2 + 0.01, height + 0.01), cloth
+        )
     return shape
 
 
@@ -139,7 +141,9 @@ def office_chair(dice: Dice) -> Shape:
     shape.cushion((-x, -y, height - 0.09), (x, y, height), cloth, dice(0.3, 0.6))
     shape.box((-0.04, y, height - 0.08), (0.04, y + 0.03, height + 0.3), base, 0.04)
     back, top = x * dice(0.8, 1), height + dice(0.4, 0.72)
-    shape.cushion((-back, y - 0.06, height + dice(0, 0.17)), (back, y + 0.03, top), cloth, dice(0.3, 0.7), dice(0, 0.12))
+    shape.cushion(
+        (-back, y - 0.06, height + dice(0, 0.17)), (back, y + 0.03, top), cloth, dice(0.3, 0.7), dice(0, 0.12)
+    )
     if dice.chance(0.6):
         _armrests(shape, x, y, height, base)
     return shape
@@ -237,7 +241,9 @@ def refrigerator(dice: Dice) -> Shape:
     for left, right, bottom, top in doors:
         shape.cushion((left, -y, bottom), (right, -y + 0.07, top), paint, 0.06)
         grip = right - 0.07 if right < 0 else left + 0.04
-        shape.box((grip, -y - 0.05, max(bottom + 0.05, 0.6)), (grip + 0.03, -y, min(top - 0.05, 1.5)), paint.shaded(0.8))
+        shape.box(
+            (grip, -y - 0.05, max(bottom + 0.05, 0.6)), (grip + 0.03, -y, min(top - 0.05, 1.5)), paint.shaded(0.8)
+        )
     for _ in range(dice.pick([0, 3, 10])):
         left, bottom = dice(-x, x - 0.2), dice(0.9, height - 0.25)
         note = material(dice, "art white")
@@ -250,7 +256,9 @@ def toilet(dice: Dice) -> Shape:
     radius, seat, oval = dice(0.17, 0.2), dice(0.38, 0.45), dice(1.15, 1.4)
     bowl = [(0.12, 0), (0.11, 0.16), (radius, seat - 0.07), (radius, seat)]
     lid_up = dice.chance(0.35)
-    bowl += [(radius - 0.06, seat), (0.05, 0.2), (0, 0.2)] if lid_up else [(radius - 0.02, seat + 0.02), (0, seat + 0.03)]
+    bowl += (
+        [(radius - 0.06, seat), (0.05, 0.2), (0, 0.2)] if lid_up else [(radius - 0.02, seat + 0.02), (0, seat + 0.03)]
+    )
     shape.lathe((0, -0.12, 0), bowl, china, oval, dice(0, 0.2))
     shape.box((-0.1, -0.05, 0), (0.1, 0.3, seat - 0.02), china)
     if lid_up:

@@ -122,6 +122,8 @@ class Layout:
         shape.box((*low, -0.1), (*high, 0), material(dice, floors))
         if dice.chance(0.3):
             x, y = dice(0, self.width / 2), dice(0, self.depth / 2)
-            shape.box((x, y, 0), (x + self.width * 0.45, y + self.depth * 0.45, 0.012), material(dice, "pattern fabric"))
+            shape.box(
+                (x, y, 0), (x + self.width * 0.45, y + self.depth * 0.45, 0.012), material(dice, "pattern fabric")
+            )
         shape.start("clutter")
         shape.box((*low, top), (*high, top + 0.1), material(dice, "white"))

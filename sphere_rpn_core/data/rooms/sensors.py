@@ -53,7 +53,9 @@ class Camera:
         """(height * width, 3) in optical axes, with z = 1."""
         focal = self.width / 2 / np.tan(np.radians(self.field_of_view) / 2)
         v, u = np.mgrid[: self.height, : self.width].reshape(2, -1)
-        return np.column_stack([(u - (self.width - 1) / 2) / focal, (v - (self.height - 1) / 2) / focal, np.ones(len(u))])
+        return np.column_stack(
+            [(u - (self.width - 1) / 2) / focal, (v - (self.height - 1) / 2) / focal, np.ones(len(u))]
+        )
 
     def look(self, scene: Scene, pose: Array, lighting: Lighting, dice: Dice) -> Sample:
         """One organised frame in optical axes, with NaN where there is no depth."""
@@ -63,7 +65,9 @@ class Camera:
         light = scene.light(hits, lighting.lamp, lighting.ambient, dice.numpy)
         colour = surface_colour(hits, ndimage.gaussian_filter(light.reshape(image), 2.2).ravel())
         colour *= np.clip(dice(0.35, 0.6) / colour.mean(), 0.6, 1.8) ** dice(0.4, 1)  # automatic exposure
-        colour = ndimage.shift(colour.reshape(*image, 3), (dice.about(0.4), dice.about(0.6), 0), order=0, mode="nearest")
+        colour = ndimage.shift(
+            colour.reshape(*image, 3), (dice.about(0.4), dice.about(0.6), 0), order=0, mode="nearest"
+        )
         rgb = (255 * (colour + dice.numpy.normal(0, dice(0, 0.012), colour.shape))).clip(0, 255).astype(np.uint8)
 
         grazing = -np.einsum("ij,ij->i", hits.normals, directions) / np.linalg.norm(directions, axis=1)

@@ -60,7 +60,15 @@ def pack(bits: Array, half: bool, out: Array) -> None:
 
 @kernel
 def _convolve_tasks(
-    tasks: range, x: Array, pairs: Array, counts: Array, weight: Array, bias: Array, residual: Array, relu: bool, out: Array
+    tasks: range,
+    x: Array,
+    pairs: Array,
+    counts: Array,
+    weight: Array,
+    bias: Array,
+    residual: Array,
+    relu: bool,
+    out: Array,
 ) -> None:
     panels, offsets, words, _ = weight.shape
     size, lowest = pairs.shape[3] - ROWS, np.float32(0 if relu else -np.inf)
@@ -83,7 +91,15 @@ def _convolve_tasks(
 
 @parallel_kernel
 def convolve(
-    x: Array, pairs: Array, counts: Array, weight: Array, bias: Array, residual: Array, relu: bool, out: Array, threads: int
+    x: Array,
+    pairs: Array,
+    counts: Array,
+    weight: Array,
+    bias: Array,
+    residual: Array,
+    relu: bool,
+    out: Array,
+    threads: int,
 ) -> None:
     """`residual` is empty where there is none."""
     tasks = len(pairs) * len(weight)
@@ -107,14 +123,28 @@ def _gradient_of_blocks(blocks: range, x: Array, gradient: Array, pairs: Array, 
             steps = -(-count // per_word)
             for step in range(steps):  # the sum runs over pairs, so they are what a word pairs up
                 one, two = step * per_word, step * per_word + per_word - 1
-                words_from_rows(x, x_at + sources[one] * x_line, x_at + sources[two] * x_line, inputs, left_at + 4 * step * inputs)
+                words_from_rows(
+                    x, x_at + sources[one] * x_line, x_at + sources[two] * x_line, inputs, left_at + 4 * step * inputs
+                )
                 second = gradient_at + targets[two] * line if two < count else np.int64(zeros.ctypes.data)
                 words_from_rows(x, gradient_at + targets[one] * line, second, outputs, right_at + 4 * step * outputs)
             out_at = np.int64(out.ctypes.data) + offset * out.strides[0]
             for column in range(0, 4 * outputs if count else 0, 4 * COLUMNS):
                 for first in range(0, inputs, ROWS):
                     rows = np.int64(in_order.ctypes.data) + 4 * first
-                    tile(x, left_at, rows, 4, 4 * inputs, right_at + column, 4 * outputs, steps, out_at + column, rows, 4 * outputs)
+                    tile(
+                        x,
+                        left_at,
+                        rows,
+                        4,
+                        4 * inputs,
+                        right_at + column,
+                        4 * outputs,
+                        steps,
+                        out_at + column,
+                        rows,
+                        4 * outputs,
+                    )
     left[0] = right[0] = zeros[0] = in_order[0] = 0  # keeps the arrays alive while only their addresses are in use
 
 

@@ -80,12 +80,17 @@ def tile(_: Any, like: Any, left: Any, left_rows: Any, left_stride: Any, left_st
             columns = {offset: _load(builder, weights, offset, _WORDS) for offset in offsets}
             along = builder.mul(loop.index, left_step)
             for row, source in enumerate(sources):
-                word = builder.load(builder.bitcast(builder.gep(_at(builder, source, 0, ir.IntType(8)), [along]), _I32.as_pointer()), align=2)
+                word = builder.load(
+                    builder.bitcast(builder.gep(_at(builder, source, 0, ir.IntType(8)), [along]), _I32.as_pointer()),
+                    align=2,
+                )
                 first = builder.insert_element(ir.Constant(_WORDS, None), word, _I32(0))
                 everywhere = builder.shuffle_vector(first, first, _splat(_WORDS, 0))
                 for offset, column in columns.items():
                     total = builder.load(sums[row, offset])
-                    builder.store(_multiply_add(builder, total, everywhere, column, like.dtype == types.uint16), sums[row, offset])
+                    builder.store(
+                        _multiply_add(builder, total, everywhere, column, like.dtype == types.uint16), sums[row, offset]
+                    )
         for (row, offset), total in sums.items():
             _store(builder, builder.load(total), targets[row], offset)
 

@@ -9,6 +9,7 @@ from ..formulas import AXIS_BITS, HALF_EXTENT
 from ..grid import MOMENTS
 
 _spread = kernel(formulas.spread)
+NO_COLOUR = np.empty((0, 3), np.uint8)
 _MASK = 2 * HALF_EXTENT - 1
 
 
@@ -29,7 +30,9 @@ def _sum_points(xyz: Array, rgb: Array, pose: Array, rows: Array, packed: Array,
         a, b, c = xyz[point, 0], xyz[point, 1], xyz[point, 2]
         x, y, z = a * xx + b * xy + c * xz + xo, a * yx + b * yy + c * yz + yo, a * zx + b * zy + c * zz + zo
         i, j, k = np.floor(x), np.floor(y), np.floor(z)
-        if not (abs(i) < HALF_EXTENT and abs(j) < HALF_EXTENT and abs(k) < HALF_EXTENT) or (a == 0 and b == 0 and c == 0):
+        if not (abs(i) < HALF_EXTENT and abs(j) < HALF_EXTENT and abs(k) < HALF_EXTENT) or (
+            a == 0 and b == 0 and c == 0
+        ):
             rows[point] = -1
             continue
         key = (int(i) + HALF_EXTENT << AXIS_BITS | int(j) + HALF_EXTENT) << AXIS_BITS | int(k) + HALF_EXTENT
@@ -57,6 +60,17 @@ def _sum_points(xyz: Array, rgb: Array, pose: Array, rows: Array, packed: Array,
     return count
 
 
+def thin(xyz: Array, pose: Array, size: float) -> tuple[Array, Array]:
+    """The mean (M, 3) and the number (M,) of the valid points in each cube of side `size`, after a (3, 4) `pose`.
+
+    Runs on the calling thread alone, so it never waits for the network.
+    """
+    packed, sums = np.empty(len(xyz), np.int64), np.empty((len(xyz), MOMENTS), np.float32)
+    count = _sum_points(xyz, NO_COLOUR, pose / np.float32(size), np.empty(len(xyz), np.int32), packed, sums)
+    cells = (packed[:count, None] >> [2 * AXIS_BITS, AXIS_BITS, 0] & _MASK) - HALF_EXTENT
+    return (cells + sums[:count, :3] / sums[:count, 7:]) * size, sums[:count, 7]
+
+
 @parallel_kernel
 def sum_points(xyz: Array, rgb: Array, pose: Array, scan: int, rows: Array, threads: int) -> tuple[Array, Array, Array]:
     """Each thread sums its share of the points into voxels of its own, so a voxel may come out once for each.
@@ -80,7 +94,12 @@ def sum_points(xyz: Array, rgb: Array, pose: Array, scan: int, rows: Array, thre
             key = packed[row + shift]
             x, y, z = key >> 2 * AXIS_BITS, key >> AXIS_BITS & _MASK, key & _MASK
             keys[row] = scan << 3 * AXIS_BITS | _spread(x) << 2 | _spread(y) << 1 | _spread(z)
-            cells[row, 0], cells[row, 1], cells[row, 2], cells[row, 3] = scan, x - HALF_EXTENT, y - HALF_EXTENT, z - HALF_EXTENT
+            cells[row, 0], cells[row, 1], cells[row, 2], cells[row, 3] = (
+                scan,
+                x - HALF_EXTENT,
+                y - HALF_EXTENT,
+                z - HALF_EXTENT,
+            )
             for moment in range(MOMENTS):
                 kept[row, moment] = sums[row + shift, moment]
         renumbered = rows[edges[thread] : edges[thread + 1]]
@@ -90,7 +109,9 @@ def sum_points(xyz: Array, rgb: Array, pose: Array, scan: int, rows: Array, thre
 
 
 @kernel
-def put_in_order(order: Array, keys: Array, cells: Array, sums: Array, coloured: bool, first: int, rows: Array) -> tuple[Array, Array]:
+def put_in_order(
+    order: Array, keys: Array, cells: Array, sums: Array, coloured: bool, first: int, rows: Array
+) -> tuple[Array, Array]:
     """Joins voxels of equal key, and returns their cells and moments by key. Renumbers `rows` from `first`."""
     new_row, count = np.empty(len(order) + 1, np.int32), 0
     new_cells, moments = np.empty_like(cells), np.zeros_like(sums)

@@ -1,0 +1,23 @@
+"""Process-wide tuning, for the programs of this package. The library alone changes none of it."""
+
+import ctypes
+import os
+import platform
+
+
+def tune_process(threads: int) -> None:
+    """Limits the CPU threads of the calling thread's work; 0 leaves all cores in use."""
+    import torch
+
+    if threads:
+        torch.set_num_threads(threads)
+    if platform.libc_ver()[0] == "glibc":
+        # By default each frame's buffers go back to the kernel and fault in again, which can take as long as the
+        # arithmetic. These are M_TRIM_THRESHOLD and M_MMAP_THRESHOLD.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(-1, 512 << 20)
+        libc.mallopt(-3, 32 << 20)
+
+
+def allowed_cores() -> int:
+    return len(os.sched_getaffinity(0))

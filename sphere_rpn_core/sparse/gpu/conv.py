@@ -1,0 +1,50 @@
+"""Sparse convolution as one kernel: gather, product, bias, residual and ReLU."""
+
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def convolve(
+    x: tl.tensor, weight: tl.tensor, bias: tl.tensor, residual: tl.tensor, table: tl.tensor, cells: tl.tensor,
+    out: tl.tensor, rows: tl.tensor, offsets: tl.constexpr, inputs: tl.constexpr, outputs: tl.constexpr,
+    has_residual: tl.constexpr, relu: tl.constexpr, block: tl.constexpr, columns: tl.constexpr, depth: tl.constexpr,
+) -> None:  # fmt: skip
+    first = tl.program_id(0).to(tl.int64) * block
+    row, column = first + tl.arange(0, block), tl.program_id(1) * columns + tl.arange(0, columns)
+    place, inside = row[:, None] * outputs + column[None, :], row < rows
+    total = tl.zeros([block, columns], tl.float32)
+    if tl.load(cells + 4 * first) >= 0:  # else the whole block is padding
+        for step in range(offsets * (inputs // depth)):
+            offset, channel = step // (inputs // depth), step % (inputs // depth) * depth + tl.arange(0, depth)
+            source = tl.load(table + offset * rows + row, inside, -1).to(tl.int64)
+            gathered = tl.load(x + source[:, None] * inputs + channel[None, :], (source >= 0)[:, None], 0.0)
+            weights = tl.load(weight + (offset * inputs + channel[:, None]) * outputs + column[None, :])
+            total = tl.dot(gathered, weights, total, input_precision="ieee")
+        total += tl.load(bias + column)[None, :]
+        if has_residual:
+            total += tl.load(residual + place, inside[:, None], 0.0)
+        if relu:
+            total = tl.maximum(total, 0.0)
+    tl.store(out + place, total.to(out.dtype.element_ty), inside[:, None])
+
+
+@triton.jit
+def weight_gradient(
+    x: tl.tensor, gradient: tl.tensor, table: tl.tensor, parts: tl.tensor, rows: tl.tensor, inputs: tl.constexpr,
+    outputs: tl.constexpr, share: tl.constexpr, block: tl.constexpr, columns: tl.constexpr, depth: tl.constexpr,
+) -> None:  # fmt: skip
+    """Fills `parts` (shares, offsets, inputs, outputs), each from `share` rows."""
+    part, offset, tile = tl.program_id(0).to(tl.int64), tl.program_id(1), tl.program_id(2)
+    channel = tile // (outputs // columns) * depth + tl.arange(0, depth)
+    column = tile % (outputs // columns) * columns + tl.arange(0, columns)
+    total = tl.zeros([depth, columns], tl.float32)
+    for step in range(share // block):
+        row = part * share + step * block + tl.arange(0, block)
+        source = tl.load(table + offset * rows + row, row < rows, -1).to(tl.int64)
+        gathered = tl.load(x + source[:, None] * inputs + channel[None, :], (source >= 0)[:, None], 0.0)
+        flowing = tl.load(gradient + row[:, None] * outputs + column[None, :], (source >= 0)[:, None], 0.0)
+        total = tl.dot(tl.trans(gathered), flowing, total, input_precision="ieee")
+    tl.store(
+        parts + ((part * tl.num_programs(1) + offset) * inputs + channel[:, None]) * outputs + column[None, :], total
+    )

@@ -1,0 +1,89 @@
+"""Suppression and merge; `TorchEngine` says what each computes. `width` is the number of spheres, up to a power of 2."""
+
+import triton
+import triton.language as tl
+
+from .. import formulas, spheres
+
+_overlap, _claim = triton.jit(formulas.overlap), triton.jit(formulas.claim)
+_MIN_DISTANCE = tl.constexpr(spheres.MIN_DISTANCE)
+
+
+@triton.jit
+def _squared_distance(first: tl.tensor, first_mask: tl.tensor, second: tl.tensor, second_mask: tl.tensor) -> tl.tensor:
+    x = tl.load(first, first_mask, 0.0) - tl.load(second, second_mask, 0.0)
+    y = tl.load(first + 1, first_mask, 0.0) - tl.load(second + 1, second_mask, 0.0)
+    z = tl.load(first + 2, first_mask, 0.0) - tl.load(second + 2, second_mask, 0.0)
+    return x * x + y * y + z * z
+
+
+@triton.jit
+def suppress(
+    geometry: tl.tensor, score: tl.tensor, label: tl.tensor, kept: tl.tensor, count: tl.tensor, max_iou: tl.tensor,
+    keep: tl.constexpr, width: tl.constexpr,
+) -> None:  # fmt: skip
+    scan, index = tl.program_id(0), tl.arange(0, width)
+    row, real = scan * count + index, index < count
+    alive, labels = tl.load(score + row, real, -1.0) >= 0, tl.load(label + row, real, 0)
+    radius = tl.load(geometry + 4 * row + 3, real, 1.0)
+    for rank in range(keep):
+        first = tl.min(tl.where(alive, index, width))
+        any_left, best = first < width, scan * count + first
+        tl.store(kept + scan * keep + rank, tl.where(any_left, first, -1))
+        other = tl.load(geometry + 4 * best + 3, any_left, 1.0)
+        distance = tl.sqrt(_squared_distance(geometry + 4 * row, real, geometry + 4 * best, any_left))
+        distance = tl.minimum(tl.maximum(tl.maximum(distance, _MIN_DISTANCE), tl.abs(radius - other)), radius + other)
+        alive &= (_overlap(distance, radius, other) <= max_iou) | (labels != tl.load(label + best, any_left, 0))
+
+
+@triton.jit
+def _within(position: tl.tensor, mine: tl.tensor, geometry: tl.tensor, live: tl.tensor, reach: tl.tensor) -> tl.tensor:
+    """(voxels, spheres), from the addresses of each."""
+    limit = reach * tl.load(geometry + 3, live, 0.0)
+    squared = _squared_distance(position[:, None], mine[:, None], geometry[None, :], live[None, :])
+    return mine[:, None] & (squared < (limit * limit)[None, :])
+
+
+@triton.jit
+def count_classes(
+    scans: tl.tensor, position: tl.tensor, probability: tl.tensor, geometry: tl.tensor, score: tl.tensor,
+    counts: tl.tensor, rows: tl.tensor, count: tl.constexpr, classes: tl.constexpr, class_width: tl.constexpr,
+    width: tl.constexpr, block: tl.constexpr,
+) -> None:  # fmt: skip
+    scan, row = tl.program_id(1), tl.program_id(0).to(tl.int64) * block + tl.arange(0, block)
+    mine = tl.load(scans + row, row < rows, -1) == scan
+    if tl.max(mine.to(tl.int32)) > 0:
+        sphere, label = scan * count + tl.arange(0, width), tl.arange(0, class_width)[None, :]
+        live = tl.load(score + sphere, tl.arange(0, width) < count, -1.0) >= 0
+        inside = _within(position + 3 * row, mine, geometry + 4 * sphere, live, 1.0)
+        likely = tl.load(probability + row[:, None] * classes + label, mine[:, None] & (label < classes), 0.0)
+        summed = tl.dot(tl.trans(inside.to(tl.float16)), likely.to(tl.float16))
+        tl.atomic_add(counts + sphere[:, None] * classes + label, summed, summed > 0, "relaxed")
+
+
+@triton.jit
+def merge(
+    scans: tl.tensor, position: tl.tensor, vote: tl.tensor, probability: tl.tensor, geometry: tl.tensor,
+    score: tl.tensor, label: tl.tensor, owner: tl.tensor, tally: tl.tensor, rows: tl.tensor, reach: tl.tensor,
+    min_probability: tl.tensor, sharpness: tl.tensor, count: tl.constexpr, classes: tl.constexpr, width: tl.constexpr,
+    block: tl.constexpr,
+) -> None:  # fmt: skip
+    scan, row = tl.program_id(1), tl.program_id(0).to(tl.int64) * block + tl.arange(0, block)
+    mine = tl.load(scans + row, row < rows, -1) == scan
+    if tl.max(mine.to(tl.int32)) > 0:
+        index = tl.arange(0, width)
+        sphere = scan * count + index
+        scores = tl.load(score + sphere, index < count, -1.0)
+        live, centre = scores >= 0, geometry + 4 * sphere
+        allowed = _within(position + 3 * row, mine, centre, live, reach)
+        likely = tl.load(probability + row[:, None] * classes + tl.load(label + sphere, live, 0)[None, :], allowed, 0.0)
+        miss = _squared_distance((vote + 3 * row)[:, None], mine[:, None], centre[None, :], live[None, :])
+        claims = _claim(scores[None, :], likely, miss, tl.load(centre + 3, live, 1.0)[None, :], sharpness)
+        claims = tl.where(allowed & (likely >= min_probability), claims, 0.0)
+        winner = tl.where(tl.max(claims, 1) > 0, tl.argmax(claims, 1), -1)
+        tl.store(owner + row, winner, mine)
+        won, claimed = (winner[:, None] == index[None, :]).to(tl.float32), tl.sum(claims, 0)
+        tl.atomic_add(tally + 4 * sphere, tl.sum(won, 0), claimed > 0, "relaxed")
+        tl.atomic_add(tally + 4 * sphere + 1, tl.sum(won * likely, 0), claimed > 0, "relaxed")
+        tl.atomic_add(tally + 4 * sphere + 2, tl.sum(won * claims, 0), claimed > 0, "relaxed")
+        tl.atomic_add(tally + 4 * sphere + 3, claimed, claimed > 0, "relaxed")

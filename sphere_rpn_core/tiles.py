@@ -1,0 +1,92 @@
+"""Detects in a whole building: storey by storey, in overlapping tiles."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike
+from tqdm import tqdm
+
+from .arrays import Array
+from .cloud.checks import checked_colours, checked_points
+from .cloud.level import Level, Up, find_level
+from .cloud.surfaces import patches_of, sample_points
+from .detector import Detector, Request
+from .results import DetectedObject, Detections
+
+_TILE, _OVERLAP = 7.0, 2.5  # metres: the side of the part that a tile answers for, and what it sees beyond that
+_SEAM = 0.5  # metres past its part in which a tile still reports, since two tiles never agree exactly on a centre
+_STOREY, _SLAB = 2.0, 0.65  # metres: the least from a floor to its ceiling, and the most from there to the next floor
+_CHUNK = 1 << 20
+
+
+def detect_in_tiles(detector: Detector, xyz: ArrayLike, rgb: ArrayLike | None = None, up: Up = "auto") -> Detections:
+    """Like `detector.detect`, which it is for a single room, but with no limit on the number of objects."""
+    points = checked_points(xyz)
+    colours, level = checked_colours(rgb, len(points)), find_level(points, up)
+    sample = (sample_points(points) - level.origin) @ level.rotation.T
+    floors = storeys(sample)
+    if len(sample) < 100 or (
+        len(floors) == 1 and np.ptp(np.percentile(sample[:, :2], [1, 99], axis=0), axis=0).max() < _TILE + 2 * _OVERLAP
+    ):
+        return detector.detect_batch([Request(points, colours, level=level)])[0]
+
+    local = np.empty((3, len(points)), np.float32)
+    for start in range(0, len(points), _CHUNK):
+        part = points[start : start + _CHUNK]
+        local[:, start : start + _CHUNK] = np.where(part.any(1), level.rotation @ (part - level.origin).T, np.nan)
+    semantic, candidates = np.full(len(points), -1, np.int32), []
+    for middle, rows in tqdm(_tiles(local, floors), "tiles", disable=None, leave=False):
+        own_level = Level(level.rotation, level.to_cloud(middle), True)
+        found = detector.detect_batch(
+            [Request(points[rows], None if colours is None else colours[rows], level=own_level)]
+        )[0]
+        core = (np.abs(local[:2, rows] - middle[:2, None]) <= _TILE / 2 + 0.01).all(0)
+        semantic[rows[core]] = found.semantic[core]
+        for index, detected in enumerate(found.objects):
+            outside = np.abs(level.rotation[:2] @ (detected.center - own_level.origin)).max() - _TILE / 2
+            if outside < _SEAM:
+                candidates.append((detected, rows[found.instance == index]))
+    return Detections(*_once_each(candidates, len(points)), semantic, level)
+
+
+def storeys(points: Array) -> list[float]:
+    """The heights of the floors, from points in a level frame."""
+    patches, floors = patches_of(points), [0.0]
+    flat = np.sort(patches.centre[np.abs(patches.normal[:, 2]) > 0.95, 2])
+    support = np.searchsorted(flat, flat + 0.05) - np.searchsorted(flat, flat - 0.05)
+    layers = flat[support >= max(50, 0.35 * support.max(initial=0))]
+    while len(above := layers[layers > floors[-1] + _STOREY]):
+        slab = above[above < above[0] + _SLAB]
+        floor = float(np.median(slab[slab > slab[-1] - 0.1]))
+        if (patches.centre[:, 2] > floor + _SLAB).sum() < 0.05 * len(patches.centre) / len(floors):
+            break  # that was the top ceiling
+        floors.append(floor)
+    return floors
+
+
+def _tiles(local: Array, floors: list[float]) -> Iterator[tuple[Array, Array]]:
+    """The middle of each tile's floor, and the rows of its points."""
+    reach = _TILE / 2 + _OVERLAP
+    for floor, (low, high) in zip(
+        floors, pairwise([-np.inf, *(height - 0.08 for height in floors[1:]), np.inf]), strict=True
+    ):
+        storey = np.flatnonzero((local[2] >= low) & (local[2] < high) & np.isfinite(local[0] + local[1]))
+        across = local[0, storey]
+        for x in np.unique(np.round(across / _TILE)) * _TILE:
+            strip = storey[np.abs(across - x) < reach]
+            along = local[1, strip]
+            for y in np.unique(np.round(along[np.abs(local[0, strip] - x) <= _TILE / 2 + 0.01] / _TILE)) * _TILE:
+                yield np.array([x, y, floor]), strip[np.abs(along - y) < reach]
+
+
+def _once_each(candidates: list[tuple[DetectedObject, Array]], points: int) -> tuple[list[DetectedObject], Array]:
+    """Drops an object whose points mostly belong to a better one: it was found on both sides of a seam."""
+    instance, objects = np.full(points, -1, np.int32), list[DetectedObject]()
+    for detected, rows in sorted(candidates, key=lambda candidate: -candidate[0].score):
+        free = rows[instance[rows] < 0]
+        if len(free) > len(rows) / 2:
+            instance[free] = len(objects)
+            objects.append(replace(detected, points=len(free)))
+    return objects, instance
