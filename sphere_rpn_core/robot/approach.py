@@ -1,0 +1,38 @@
+"""Where to stand in front of an object."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..arrays import Array
+from .keepout import stands_in_the_way
+from .track import Track
+
+_CLEARANCE = 0.25  # metres between the robot's edge and anything else
+
+
+class Approach(NamedTuple):
+    position: Array  # (3,) on the floor
+    yaw: float  # facing the object
+    free: bool  # if not, this is only the roomiest place that is known
+
+
+def approach(target: Track, tracks: Sequence[Track], robot: Array | None, robot_radius: float) -> Approach:
+    """A place on one of the lines along which the object was seen, so that no wall stands between the two."""
+    centre, views = target.shape.box.center[:2], target.shape.views.values()
+    standing = [track.shape.points[:, :2] for track in tracks if track is target or stands_in_the_way(track)]
+    blocked = cKDTree(np.concatenate([target.shape.points[:, :2], *standing, *(view.blocked for view in views)]))
+    along = np.linspace(0, 1, 60)[:, None]
+    places = np.concatenate([centre + along * (view.eye[:2] - centre) for view in views])
+    room = blocked.query(places)[0]
+    for track in tracks:
+        if stands_in_the_way(track):
+            box = track.shape.box
+            room[box.holds(np.column_stack([places, np.full(len(places), box.center[2])]))] = 0
+    free = room >= robot_radius + _CLEARANCE
+    detour = 0 if robot is None else 0.2 * np.linalg.norm(places - robot[:2], axis=1)
+    best = np.where(free, np.linalg.norm(places - centre, axis=1) + detour, 1e6 - room).argmin()
+    x, y = centre - places[best]
+    return Approach(np.array([*places[best], target.floor]), float(np.arctan2(y, x)), bool(room[best] > robot_radius))

@@ -1,0 +1,160 @@
+"""The lasting map of objects: which sighting is which object, and when an object has moved or gone."""
+
+from collections import deque
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from ..arrays import Array
+from ..results import Box
+from .sight import Sight, Sighting
+from .track import Shape, Track, View
+from .transforms import SECOND, apply
+
+_MARGIN = 0.1  # metres of error in poses that matching forgives
+_GONE_AFTER = 3  # frames that see through an object's place
+_JUMP = 0.25  # metres; a correction this large at once takes what was just seen along
+_JUST_SEEN = 20 * SECOND
+_SIGHT_RANGE = 6.0  # metres within which an object that is not found counts as missing
+_MOVE_RANGE = 3.0  # metres within which a new object is taken for one like it that has just gone
+
+
+class ObjectMap:
+    def __init__(self) -> None:
+        self.frame = ""
+        self.tracks: list[Track] = []
+        self.next_id = 1
+        self._gone: deque[Track] = deque(maxlen=20)
+
+    def confirmed(self) -> list[Track]:
+        return [track for track in self.tracks if track.confirmed]
+
+    def clear(self) -> None:
+        self.tracks = []
+        self._gone.clear()
+
+    def carry_over(self, frame: str, matrix: Array) -> None:
+        """Into another fixed frame."""
+        self.frame = frame
+        self._gone.clear()
+        for track in self.tracks:
+            track.shape, track.floor = track.shape.moved(matrix), track.floor + matrix[2, 3]
+
+    def note_correction(self, correction: Array, eye: Array, stamp: int) -> None:
+        """The localiser has moved the robot by `correction`."""
+        jump = np.linalg.norm(apply(correction, eye + np.eye(3)) - eye - np.eye(3), axis=1).max() > _JUMP
+        for track in self.tracks:
+            track.correction = correction @ track.correction
+            if jump and 0 <= stamp - track.last_seen < _JUST_SEEN:
+                track.take_other_place()
+
+    def update(self, sight: Sight, limit: int) -> list[int]:
+        """Returns the id of each sighting."""
+        nearby = [track for track in self.tracks if self._may_be_in_sight(track, sight)]
+        matched = self._match(sight.sightings, nearby)
+        for track in nearby:
+            if track not in matched.values():
+                self._not_found(track, sight)
+        for index, sighting in enumerate(sight.sightings):
+            if index not in matched:
+                matched[index] = self._start(sighting, sight)
+            matched[index].see(sighting, sight)
+        seen = [matched[index] for index in range(len(sight.sightings))]
+        renamed = self._join_duplicates(seen, [track for track in self.tracks if track in nearby or track in seen])
+        if len(self.tracks) > limit:
+            self.tracks = sorted(self.tracks, key=lambda track: (track.confirmed, track.last_seen))[-limit:]
+        return [renamed.get(track.id, track.id) for track in seen]
+
+    @staticmethod
+    def _may_be_in_sight(track: Track, sight: Sight) -> bool:
+        centre = track.shape.box.center
+        return bool(min(np.abs(place - sight.eye).max() for place in (centre, apply(track.correction, centre))) < 15)
+
+    def _match(self, sightings: list[Sighting], tracks: list[Track]) -> dict[int, Track]:
+        if not sightings or not tracks:
+            return {}
+        shapes = [Shape({0: View(sighting.points, np.zeros(3), np.zeros((0, 2)))}) for sighting in sightings]
+        fit = np.zeros((2, len(sightings), len(tracks)))
+        for column, track in enumerate(tracks):
+            places = (
+                [track.shape] if track.corrected_place() is None else [track.shape, track.shape.moved(track.correction)]
+            )
+            for row, (sighting, shape) in enumerate(zip(sightings, shapes, strict=True)):
+                alike = track.evidence.get(sighting.label, 0) > 0.25 * track.evidence[track.label]
+                fit[: len(places), row, column] = [_fit(shape, place, alike) for place in places]
+        best, matched = fit.max(0), {}
+        for row, column in zip(*linear_sum_assignment(best, maximize=True), strict=True):
+            if best[row, column] > 0:
+                matched[row] = tracks[column]
+                if fit[1, row, column] > fit[0, row, column]:
+                    tracks[column].take_other_place()
+        return matched
+
+    def _not_found(self, track: Track, sight: Sight) -> None:
+        if np.linalg.norm(track.shape.box.center - sight.eye) > _SIGHT_RANGE:
+            return
+        there, through = sight.shares(track.shape.points)
+        if through > 0.3 and through > 2 * there:
+            track.seen_through += 1
+        elif there > 0.4:
+            track.seen_through, track.overlooked = 0, track.overlooked + 1
+        if track.seen_through >= _GONE_AFTER and track.corrected_place() is not None:
+            track.take_other_place()
+            track.seen_through, track.correction = 0, np.eye(4)
+        elif track.seen_through >= _GONE_AFTER or track.overlooked > 10 + 4 * track.sightings:
+            self.tracks.remove(track)
+            if track.confirmed:
+                self._gone.append(track)
+
+    def _start(self, sighting: Sighting, sight: Sight) -> Track:
+        """A new track. It takes the id of a like object that has left its place nearby: that one was moved."""
+        left = [*self._gone, *(track for track in self.tracks if track.seen_through and track.confirmed)]
+        distance = {
+            t: np.linalg.norm(t.shape.box.center - sighting.points.mean(0)) for t in left if t.label == sighting.label
+        }
+        moved = min(distance, key=distance.__getitem__, default=None)
+        if moved is not None and distance[moved] < _MOVE_RANGE:
+            (self._gone if moved in self._gone else self.tracks).remove(moved)
+            track = Track(moved.id)
+        else:
+            track, self.next_id = Track(self.next_id), self.next_id + 1
+        self.tracks.append(track)
+        return track
+
+    def _join_duplicates(self, seen: list[Track], nearby: list[Track]) -> dict[int, int]:
+        """Parts of one object that were first seen apart grow into each other. Returns the ids that went."""
+        renamed, ids = {}, {track.id for track in seen}
+        for track in seen:
+            track.seen_beside = (track.seen_beside | ids) & {other.id for other in nearby}
+        for track in seen:
+            for other in nearby:
+                if other is track or track.id in renamed or other.id in renamed:
+                    continue
+                needed = 1.3 if other.id in track.seen_beside else 0.6
+                if _fit(track.shape, other.shape, track.label == other.label) > needed:
+                    older, younger = sorted((track, other), key=lambda each: (not each.confirmed, each.id))
+                    older.absorb(younger)
+                    self.tracks.remove(younger)
+                    renamed = {old: older.id if new == younger.id else new for old, new in renamed.items()} | {
+                        younger.id: older.id
+                    }
+        return renamed
+
+
+def _fit(first: Shape, second: Shape, same_class: bool) -> float:
+    """From 0 to 2, how well two shapes could be one object. A part fits the whole only if the classes agree."""
+    if _apart(first.box, second.box):
+        return 0.0
+    less, more = sorted(
+        (first.box.holds(second.points, _MARGIN).mean(), second.box.holds(first.points, _MARGIN).mean())
+    )
+    if same_class:
+        return float(less + more) if more > 0.3 else 0.0
+    return 0.7 * float(less) if less > 0.6 else 0.0
+
+
+def _apart(first: Box, second: Box) -> bool:
+    gap = first.center - second.center
+    return bool(
+        gap @ gap > (np.sqrt(first.size @ first.size) / 2 + np.sqrt(second.size @ second.size) / 2 + _MARGIN) ** 2
+    )

@@ -1,0 +1,110 @@
+"""Where a frame was taken: gravity, the floor, the robot and the fixed frame, as far as transforms tell."""
+
+from collections import deque
+from dataclasses import dataclass
+from statistics import median
+
+import numpy as np
+
+from ..arrays import Array
+from ..cloud.cloud import Cloud
+from ..cloud.level import Level, find_level
+from .settings import Settings
+from .transforms import SECOND, OutOfTimeError, Transforms
+
+_HIGHEST_BASE = 1.0  # metres from the floor to the robot's frame
+
+
+@dataclass(frozen=True)
+class Frame:
+    sensor: str  # its topic
+    stamp: int  # nanoseconds
+    frame_id: str
+    cloud: Cloud
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A frame with its (4, 4) transforms, where they exist."""
+
+    frame: Frame
+    level: Level
+    to_base: Array | None = None
+    to_odom: Array | None = None
+    odom_to_map: Array | None = None
+    trouble: str = ""  # why transforms that exist could not be used
+
+    @property
+    def to_fixed(self) -> Array | None:
+        return self.to_odom if self.to_odom is None or self.odom_to_map is None else self.odom_to_map @ self.to_odom
+
+
+class Placer:
+    def __init__(self, transforms: Transforms) -> None:
+        self._transforms = transforms
+        self._base_heights: deque[float] = deque(maxlen=31)  # of the robot's frame over floors that were seen
+
+    def must_wait(self, frame: Frame, settings: Settings) -> bool:
+        """Whether the frame is a little ahead of its transforms, which should be on their way."""
+        try:
+            self._to_odom(frame, settings)
+        except OutOfTimeError as error:
+            return 0 < error.wanted - error.nearest < (1 + settings.transform_wait) * SECOND
+        return False
+
+    def place(self, frame: Frame, settings: Settings) -> Placed:
+        transforms, source, trouble = self._transforms, frame.frame_id, ""
+        try:
+            to_odom = self._to_odom(frame, settings)
+        except OutOfTimeError as error:
+            clocks = abs(error.wanted - error.nearest) > 60 * SECOND
+            to_odom, trouble = None, str(error) + ": they are on different clocks; check use_sim_time" * clocks
+        odom_to_map = None
+        if to_odom is not None and transforms.connects(settings.map_frame, source):
+            # A localiser's correction changes slowly and may come late, so its latest word will do.
+            odom_to_map = transforms.lookup(
+                settings.map_frame, self._odom_frame(frame, settings), frame.stamp, nearest=True
+            )
+        base = next(
+            (name for name in (settings.footprint_frame, settings.base_frame) if transforms.connects(name, source)),
+            None,
+        )
+        to_base = transforms.lookup(base, source, frame.stamp, nearest=True) if base else None
+        # A cloud that merely has the name of such a frame says nothing about gravity or the floor.
+        upright = next((pose for pose in (to_odom, to_base) if pose is not None), None)
+        if upright is None or not transforms.has(source):
+            level = find_level(frame.cloud.xyz, "optical" if "optical" in source else "auto")
+        elif to_base is None:
+            level = find_level(frame.cloud.xyz, upright[2, :3])
+        else:
+            level = self._level_under_robot(frame.cloud.xyz, upright[2, :3], to_base, base == settings.footprint_frame)
+        return Placed(frame, level, to_base, to_odom, odom_to_map, trouble)
+
+    def _odom_frame(self, frame: Frame, settings: Settings) -> str:
+        return (
+            settings.odom_frame
+            if self._transforms.connects(settings.odom_frame, frame.frame_id)
+            else settings.map_frame
+        )
+
+    def _to_odom(self, frame: Frame, settings: Settings) -> Array | None:
+        odom = self._odom_frame(frame, settings)
+        return (
+            self._transforms.lookup(odom, frame.frame_id, frame.stamp)
+            if self._transforms.connects(odom, frame.frame_id)
+            else None
+        )
+
+    def _level_under_robot(self, xyz: Array, up: Array, to_base: Array, base_on_floor: bool) -> Level:
+        """The robot's frame may be at axle height, so the floor is remembered from the frames that show it."""
+        base = float(up @ np.linalg.inv(to_base)[:3, 3])
+        if base_on_floor:
+            return find_level(xyz, up, base)
+        level = find_level(xyz, up)
+        height = base - float(level.origin @ up)
+        if level.floor_seen and -0.05 < height < _HIGHEST_BASE:
+            self._base_heights.append(height)
+        usual = median(self._base_heights) if self._base_heights else 0.0
+        if level.floor_seen and abs(height - usual) < 0.04:
+            return level
+        return Level(level.rotation, level.origin + (height - usual) * up, bool(self._base_heights))

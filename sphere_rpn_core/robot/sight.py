@@ -1,0 +1,103 @@
+"""What one frame shows, in the fixed frame: its objects, and the space that it saw to be empty."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..cloud.surfaces import sample_points
+from ..compiled import kernel
+from ..results import Detections
+from .transforms import apply
+
+_BINS = 90  # to half a turn; coarse, so that a small error in the pose does not look past a thin object
+_POINTS = 250  # kept of each object
+
+
+class Sighting(NamedTuple):
+    label: str
+    score: float
+    points: Array  # (M, 3), evenly spread
+
+
+@dataclass(frozen=True)
+class Sight:
+    stamp: int
+    sightings: list[Sighting]
+    to_fixed: Array  # (4, 4) from the sensor
+    floor: float  # its height in the fixed frame
+    nearest: Array  # range to the nearest point, by direction from the sensor
+    blocked: Array  # (B, 2) places where something stands
+
+    @classmethod
+    def of(cls, stamp: int, xyz: Array, found: Detections, to_fixed: Array) -> "Sight":
+        sample, floor = sample_points(xyz), float(apply(to_fixed, found.level.origin)[2])
+        rows = np.flatnonzero(found.instance >= 0)
+        rows = rows[:: len(rows) // 6000 | 1] if min((o.points for o in found.objects), default=0) > 2000 else rows
+        owner, sightings = found.instance[rows], []
+        for index, detected in enumerate(found.objects):
+            own = rows[owner == index]
+            points = xyz[own[:: len(own) // 1500 | 1]] if len(own) else detected.center[None]
+            sightings.append(Sighting(detected.label, detected.score, evenly(apply(to_fixed, points), _POINTS)))
+        around = apply(to_fixed, sample[:: len(sample) // 4000 + 1])
+        standing = around[(around[:, 2] > floor + 0.1) & (around[:, 2] < floor + 1.5)] * [1, 1, 0]
+        return cls(stamp, sightings, to_fixed, floor, _nearest_by_direction(sample), evenly(standing, 1000, 0.1)[:, :2])
+
+    @property
+    def eye(self) -> Array:
+        return self.to_fixed[:3, 3]
+
+    def shares(self, points: Array) -> tuple[float, float]:
+        """The shares of `points` that the sensor sees a surface at, and that it sees through."""
+        there, through = _compare((points - self.eye) @ self.to_fixed[:3, :3], self.nearest)
+        return there / len(points), through / len(points)
+
+
+def evenly(points: Array, most: int, spacing: float = 0.05) -> Array:
+    """At most `most` of the points, no two in one cell."""
+    rows = _first_in_each_cell(np.ascontiguousarray(points, np.float64), spacing)
+    return np.asarray(points[rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]])
+
+
+@kernel
+def _first_in_each_cell(points: Array, spacing: float) -> Array:
+    seen, rows, count = {np.int64(-1)}, np.empty(len(points), np.int64), 0
+    for row in range(len(points)):
+        x, y, z = (
+            np.floor(points[row, 0] / spacing),
+            np.floor(points[row, 1] / spacing),
+            np.floor(points[row, 2] / spacing),
+        )
+        seen.add((int(x) * 1_000_003 + int(y)) * 999_983 + int(z))
+        rows[count] = row
+        count = len(seen) - 1
+    return rows[:count]
+
+
+@kernel
+def _direction(points: Array, row: int) -> tuple[int, int, float]:
+    x, y, z = points[row, 0], points[row, 1], points[row, 2]
+    reach = np.sqrt(x * x + y * y + z * z) + 1e-9
+    around = np.copysign(1 - z / (abs(x) + abs(z) + 1e-9), x)  # rises with the angle about y, from -2 to 2
+    return int((around + 2) * (_BINS / 2 - 1e-3)), int((y / reach + 1) * (_BINS / 3)), reach
+
+
+@kernel
+def _nearest_by_direction(points: Array) -> Array:
+    nearest = np.full((2 * _BINS, _BINS), np.inf)
+    for row in range(len(points)):
+        around, along, reach = _direction(points, row)
+        nearest[around, along] = min(nearest[around, along], reach)
+    return nearest
+
+
+@kernel
+def _compare(points: Array, nearest: Array) -> tuple[int, int]:
+    there = through = 0
+    for row in range(len(points)):
+        around, along, reach = _direction(points, row)
+        beyond, tolerance = nearest[around, along] - reach, 0.12 + 0.02 * reach
+        there += abs(beyond) <= tolerance
+        through += tolerance < beyond < np.inf  # no return is no evidence
+    return there, through
