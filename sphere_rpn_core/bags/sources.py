@@ -1,0 +1,139 @@
+"""Which topics of a bag hold the sensor's frames, and how their messages become clouds."""
+
+from collections import deque
+from io import BytesIO
+from os.path import commonprefix
+from typing import Any, Protocol
+
+import numpy as np
+from PIL import Image
+
+from ..arrays import Array
+from ..cloud.pointcloud2 import colour_pixels, depth_pixels, from_images, from_message
+from ..errors import InputError
+from ..robot.messages import is_sensor_topic
+from ..robot.placement import Frame
+from ..robot.transforms import SECOND, nanoseconds
+from .reader import CLOUD, Bag, decoded
+from .storage import Raw
+
+_IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+_INFO = "sensor_msgs/msg/CameraInfo"
+_SAME_MOMENT = SECOND // 20
+
+
+class Source(Protocol):
+    sensors: list[str]  # the topics that each give one frame for each message
+    topics: list[str]
+
+    def frames(self, raw: Raw | None) -> list[Frame]:
+        """Those that this message completes. None marks the end of the bag."""
+
+
+def choose_source(bag: Bag, clouds: list[str], depth: str | None, colour: str | None, info: str | None) -> Source:
+    if clouds:
+        return Clouds([bag.named(topic, CLOUD) for topic in clouds])
+    found = [topic for topic in bag.of_kind(CLOUD) if is_sensor_topic(topic)]
+    if found and depth is None:
+        return Clouds([_only(bag, found, "--topic")])
+    images = [topic for kind in _IMAGES for topic in bag.of_kind(kind)]
+    depths = [topic for topic in images if "depth" in topic.lower()]
+    if depth is None and not depths:
+        raise InputError(f"{bag.path} has neither a cloud nor a depth topic; its topics: {', '.join(bag.topics)}")
+    depth = (
+        bag.named(depth, *_IMAGES) if depth else _only(bag, [t for t in depths if "aligned" in t] or depths, "--depth")
+    )
+    colours = [topic for topic in images if topic not in (depth, *depths) and ("color" in topic or "rgb" in topic)]
+    if not bag.of_kind(_INFO):
+        raise InputError(f"{bag.path} has no CameraInfo topic, without which {depth} cannot become a cloud")
+    info = bag.named(info, _INFO) if info else _nearest(depth, bag.of_kind(_INFO))
+    return DepthCamera(
+        bag, depth, bag.named(colour, *_IMAGES) if colour else _nearest(depth, colours), info, colour is not None
+    )
+
+
+def _only(bag: Bag, topics: list[str], option: str) -> str:
+    if len(topics) > 1:
+        raise InputError(f"{bag.path} has several topics to choose from with {option}: {', '.join(topics)}")
+    return topics[0]
+
+
+def _nearest(topic: str, others: list[str]) -> str:
+    return max(others, key=lambda other: len(commonprefix([topic, other])), default="")
+
+
+class Clouds:
+    def __init__(self, topics: list[str]) -> None:
+        self.sensors = self.topics = topics
+
+    def frames(self, raw: Raw | None) -> list[Frame]:
+        if raw is None:
+            return []
+        message = decoded(raw)
+        return [Frame(raw.topic, nanoseconds(message.header.stamp), message.header.frame_id, from_message(message))]
+
+
+class DepthCamera:
+    """Pairs each depth image with the colour image nearest in time, if the two are aligned."""
+
+    def __init__(self, bag: Bag, depth: str, colour: str, info: str, said_aligned: bool) -> None:
+        self.sensors, self.topics = [depth], [topic for topic in (depth, colour, info) if topic]
+        self._bag, self._colour, self._said_aligned = bag, colour, said_aligned
+        self._info: Any = None
+        self._depths: deque[Any] = deque(maxlen=60)
+        self._colours: deque[Any] = deque(maxlen=10)
+
+    def frames(self, raw: Raw | None) -> list[Frame]:
+        if raw is not None and raw.kind == _INFO:
+            self._info = decoded(raw)
+        elif raw is not None:
+            (self._colours if raw.topic == self._colour else self._depths).append(decoded(raw))
+        frames = []
+        while self._depths and self._info and (raw is None or not self._awaits_colour()):
+            frames.append(self._frame(self._depths.popleft()))
+        return frames
+
+    def _awaits_colour(self) -> bool:
+        caught_up = self._colours and _stamp(self._colours[-1]) >= _stamp(self._depths[0])
+        return bool(self._colour) and not caught_up and len(self._depths) < 5
+
+    def _frame(self, image: Any) -> Frame:
+        depth, info, rgb = _depth(image), self._info, None
+        nearest = min(self._colours, key=lambda colour: abs(_stamp(colour) - _stamp(image)), default=None)
+        if nearest is not None and abs(_stamp(nearest) - _stamp(image)) <= _SAME_MOMENT:
+            rgb = _opened(nearest.data, "RGB") if hasattr(nearest, "format") else colour_pixels(nearest)
+            if rgb.shape[:2] != depth.shape or not (
+                self._said_aligned or nearest.header.frame_id == image.header.frame_id
+            ):
+                note, rgb = (
+                    f"{self._colour} is not aligned with {self.sensors[0]} in size and frame, so colour is not used",
+                    None,
+                )
+                self._bag.notes += [note] * (note not in self._bag.notes)
+        scale = np.repeat(
+            [depth.shape[1] / (info.width or depth.shape[1]), depth.shape[0] / (info.height or len(depth)), 1], 3
+        )
+        matrix = (info.k if hasattr(info, "k") else info.K) * scale
+        return Frame(self.sensors[0], _stamp(image), image.header.frame_id, from_images(depth, rgb, matrix))
+
+
+def _stamp(message: Any) -> int:
+    return nanoseconds(message.header.stamp)
+
+
+def _opened(data: Array, mode: str | None = None) -> Array:
+    try:
+        return np.asarray(Image.open(BytesIO(data.tobytes())).convert(mode))
+    except OSError as error:
+        raise InputError(f"a compressed image is damaged, or is neither PNG nor JPEG: {error}") from error
+
+
+def _depth(image: Any) -> Array:
+    """Metres, from an Image or from compressed_depth_image_transport's PNG behind its 12-byte header."""
+    if not hasattr(image, "format"):
+        return depth_pixels(image)
+    pixels = _opened(image.data[12 * ("compressedDepth" in image.format) :]).astype(np.float32)
+    if not image.format.startswith("32FC1"):
+        return pixels / 1000
+    scale, offset = image.data[4:12].view("<f4")
+    return np.where(pixels > 0, scale / (pixels - offset), 0)

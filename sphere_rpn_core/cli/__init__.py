@@ -1,0 +1,1 @@
+"""The `sphere-rpn` command. Its modules import what is slow only once a command runs."""

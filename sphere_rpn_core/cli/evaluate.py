@@ -1,0 +1,166 @@
+"""Score the detector on a labelled dataset, or on bags with ground truth.
+
+examples:
+  sphere-rpn evaluate held_out_rooms --out scores
+  sphere-rpn evaluate scannet --weights runs/paper/weights.safetensors --out scores --submission
+  sphere-rpn evaluate my_recording --truth objects.yaml --require F1=80
+"""
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..errors import InputError
+from ..files import refuse_to_overwrite, replacing
+from .bag_options import add_bag_options, settings_of, source_of
+from .options import add_detector_options, add_overwrite_option, load_detector, number
+
+if TYPE_CHECKING:
+    from ..processes import Team
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs", nargs="+", type=Path, metavar="DATASET|BAG", help="one dataset, or any number of bags"
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON, not a table")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="also write the scores there, with plots or a report")
+    parser.add_argument(
+        "--require", action="append", default=[], metavar="NAME=MIN", help="exit with 1 if a score is lower"
+    )
+    parser.add_argument("--split", default="val", choices=("train", "val", "test"), help="of ScanNet")
+    parser.add_argument("--submission", action="store_true", help="write the files for ScanNet's benchmark to --out")
+    parser.add_argument(
+        "--truth", metavar="FILE|TOPIC", help="a YAML list or a Detection3DArray topic (default: the clouds' fields)"
+    )
+    parser.add_argument(
+        "--distance", type=number(float, 0.001), default=0.5, help="metres within which an object is found"
+    )
+    parser.add_argument("--rerun", action="store_true", help="ignore a live node's detections in the bag")
+    add_bag_options(parser)
+    add_detector_options(parser)
+    add_overwrite_option(parser)
+
+
+def run(options: Namespace) -> int:
+    from ..data.open import is_dataset
+    from ..processes import team
+
+    required = _requirements(options.require)
+    if options.submission and not options.out:
+        raise InputError("--submission needs --out")
+    if options.out:
+        refuse_to_overwrite(options.out, options.overwrite)
+    with team() as members:
+        members.gather(None)  # nobody writes before all have looked at --out
+        figures = (_dataset if is_dataset(options.inputs[0]) else _bags)(options, members)
+    if members.rank:
+        return 0
+    if options.out:
+        _write(options.out, figures)
+    print(json.dumps(figures) if options.json else _table(figures))
+    return _check(required, figures["mean"] | figures)
+
+
+def _dataset(options: Namespace, members: "Team") -> dict[str, Any]:
+    from ..data.open import open_dataset
+    from ..evaluation.datasets import evaluate_dataset
+
+    if len(options.inputs) > 1:
+        raise InputError("datasets are evaluated one at a time")
+    dataset = open_dataset(options.inputs[0], options.split)
+    return evaluate_dataset(
+        load_detector(options), dataset, members, options.out / "submission" if options.submission else None
+    )
+
+
+def _bags(options: Namespace, members: "Team") -> dict[str, Any]:
+    from ..bags.reader import Bag
+    from ..evaluation.bags import BagScores, Judge, recorded_detections, score_recorded, score_replayed
+    from ..evaluation.places import PlaceScores
+    from ..robot.pipeline import Pipeline
+
+    settings, detector, mine = settings_of(options), load_detector(options), []
+    for path in options.inputs[members.rank :: members.size]:
+        bag, pipeline = Bag(path), Pipeline(detector, settings)
+        judge, live = (
+            Judge(bag, options.truth, pipeline, options.distance),
+            not options.rerun and recorded_detections(bag),
+        )
+        if live:
+            bag.notes.append(f"scored the recorded {live}; --rerun runs the detector instead")
+        mine.append(
+            score_recorded(bag, live, pipeline, judge)
+            if live
+            else score_replayed(bag, source_of(bag, options), pipeline, judge)
+        )
+        for note in bag.notes:
+            print(note, file=sys.stderr)
+    total = BagScores(PlaceScores(options.distance))
+    for part in members.gather(mine):
+        for scores in part:
+            total.absorb(scores)
+    return total.figures()
+
+
+def _requirements(typed: list[str]) -> dict[str, float]:
+    try:
+        return {name.strip().lower(): float(least) for name, _, least in (item.partition("=") for item in typed)}
+    except ValueError as error:
+        raise InputError(f"--require takes a name and a percentage, such as AP=50, not {', '.join(typed)}") from error
+
+
+def _check(required: dict[str, float], figures: dict[str, Any]) -> int:
+    scores = {name.lower(): figures[name] or 0 for name in (*figures["mean"], "F1") if name in figures}
+    if unknown := required.keys() - scores.keys():
+        raise InputError(f"--require knows {', '.join(scores)} here, not {min(unknown)}")
+    missed = [
+        f"{name} is {scores[name]}, below {least}" for name, least in required.items() if not scores[name] >= least
+    ]
+    print(*missed, sep="\n", end="\n" * bool(missed), file=sys.stderr)
+    return int(bool(missed))
+
+
+def _rows(figures: dict[str, Any]) -> tuple[list[list[str]], list[list[str]]]:
+    """By class, and overall."""
+    lines = figures["classes"] | {
+        "mean": {"objects": sum(row["objects"] for row in figures["classes"].values())} | figures["mean"]
+    }
+    by_class = [
+        [label, *("-" if v is None else f"{v:.1f}" if isinstance(v, float) else str(v) for v in row.values())]
+        for label, row in lines.items()
+    ]
+    overall = [
+        [name, "-" if value is None else str(value)] for name, value in figures.items() if not isinstance(value, dict)
+    ]
+    return [["class", *lines["mean"]], *by_class], overall
+
+
+def _table(figures: dict[str, Any]) -> str:
+    from ..report.scene import text_table
+
+    by_class, overall = _rows(figures)
+    return "\n".join([text_table(by_class), "", *(f"{name}: {value}" for name, value in overall)])
+
+
+def _write(out: Path, figures: dict[str, Any]) -> None:
+    from ..evaluation.robustness import kept_by_error
+    from ..report.page import Page
+    from ..report.plots import plot
+
+    with replacing(out / "scores.json") as partial:
+        partial.write_text(json.dumps(figures, indent=1))
+    page, (by_class, overall) = Page("Evaluation"), _rows(figures)
+    page.table("By class, in percent", by_class)
+    page.table("Overall", [["figure", "value"], *overall])
+    if "recall_by_proposals" in figures:
+        curves = {
+            f"IoU {name}": (range(1, len(recall) + 1), recall)
+            for name, recall in figures["recall_by_proposals"].items()
+        }
+        page.curves("Recall against the number of proposals", curves, "proposals", "recall (%)")
+        plot(out / "recall.png", "recall (%)", {"proposals": curves})
+        plot(out / "sphere_and_box.png", "points kept (%)", kept_by_error())
+    page.write(out / "report.html")

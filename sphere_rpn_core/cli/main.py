@@ -1,0 +1,41 @@
+"""Parses the command line, and turns bad input into one line and exit status 2."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from ..errors import InputError
+from . import bench, detect, evaluate, generate, replay, train
+from .options import Parser
+
+_EXTRAS = {
+    "matplotlib": "report", "plotly": "report", "rosbags": "bags", "mcap": "bags", "embreex": "generate",
+    "trimesh": "generate", "fast_simplification": "generate", "tensorboard": "train", "PIL": "train",
+}  # fmt: skip
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = Parser(
+        prog="sphere-rpn",
+        description="Finds the objects in indoor point clouds.",
+        epilog="example: sphere-rpn detect room.ply",
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in (detect, replay, evaluate, train, generate, bench):
+        summary, _, example = str(module.__doc__).partition("\n\n")
+        name, layout = module.__name__.rpartition(".")[2], argparse.RawDescriptionHelpFormatter
+        command = commands.add_parser(name, help=summary, description=summary, epilog=example, formatter_class=layout)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    options = parser.parse_args(arguments)
+    try:
+        return int(options.run(options) or 0)
+    except (InputError, OSError) as error:
+        print(f"sphere-rpn: {error}", file=sys.stderr)
+    except ModuleNotFoundError as error:
+        if (extra := _EXTRAS.get(str(error.name).partition(".")[0])) is None:
+            raise
+        print(f'sphere-rpn: this needs {error.name}; in the checkout, run: pip install ".[{extra}]"', file=sys.stderr)
+    except KeyboardInterrupt:
+        return 130
+    return 2

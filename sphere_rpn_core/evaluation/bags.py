@@ -1,0 +1,170 @@
+"""Evaluates a bag: by running the pipeline over it, or from what a live node's outputs in it say."""
+
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..bags.player import arrivals, transform_topics
+from ..bags.reader import CLOUD, TRANSFORMS, Bag, decoded
+from ..bags.sources import Source
+from ..classes import known_class
+from ..cloud.cloud import Cloud
+from ..cloud.pointcloud2 import from_message
+from ..errors import InputError
+from ..robot.messages import TYPES, is_sensor_topic, read_detection
+from ..robot.pipeline import Pipeline
+from ..robot.transforms import SECOND, NotConnectedError, Transforms, apply, nanoseconds
+from .places import PlaceScores
+from .truth import Thing, read_truth, things_in_cloud
+
+_SAME_MOMENT = SECOND // 10
+_RECENT_CLOUDS = 30
+
+
+class Seen(NamedTuple):
+    """The objects of one frame, or of a map."""
+
+    stamp: int
+    frame_id: str
+    things: list[Thing]
+    cloud: Cloud | None = None
+
+
+@dataclass
+class BagScores:
+    places: PlaceScores
+    frames: int = 0
+    dropped: int | None = None  # known only where a live node's input was recorded with its output
+    delays: list[float] = field(default_factory=list)  # seconds
+
+    def absorb(self, other: "BagScores") -> None:
+        self.places.absorb(other.places)
+        self.frames, self.delays = self.frames + other.frames, self.delays + other.delays
+        self.dropped = self.dropped if other.dropped is None else (self.dropped or 0) + other.dropped
+
+    def figures(self) -> dict[str, Any]:
+        figures = self.places.figures() | {"frames": self.frames}
+        if self.delays:
+            usual, worst = (1000 * np.percentile(self.delays, [50, 99])).round(1).tolist()
+            figures |= {"delay_ms": usual, "delay_99_ms": worst, "dropped_frames": self.dropped}
+        return figures
+
+
+class Judge:
+    """Scores frames, and at the end the map, against one kind of ground truth."""
+
+    def __init__(self, bag: Bag, truth: str | None, pipeline: Pipeline, reach: float) -> None:
+        self.scores, self._bag, self._pipeline = BagScores(PlaceScores(reach)), bag, pipeline
+        self._classes = classes = pipeline.detector.object_classes
+        self._listed: list[Thing] = []
+        self._timed: list[Seen] = []
+        if truth and (Path(truth).is_file() or Path(truth).suffix.lower() in (".yaml", ".yml")):
+            self._listed = read_truth(Path(truth), classes)
+        elif truth:
+            messages = bag.messages([bag.named(truth, TYPES["detections"])])
+            self._timed = sorted((_seen(decoded(raw), classes) for raw in messages), key=lambda seen: seen.stamp)
+
+    def frame(self, seen: Seen) -> None:
+        places, transforms, settings = self.scores.places, self._pipeline.transforms, self._pipeline.settings
+        if self._listed:
+            if fixed := next(
+                (f for f in (settings.map_frame, settings.odom_frame) if transforms.connects(f, seen.frame_id)), None
+            ):
+                places.follow_ids(self._listed, _in_frame(fixed, seen, transforms))
+        else:
+            truth = self._truth_at(seen)
+            if truth is None:
+                return
+            places.add(truth, seen.things)
+            places.follow_ids(truth, seen.things)
+        self.scores.frames += 1
+
+    def _truth_at(self, seen: Seen) -> list[Thing] | None:
+        if not self._timed:
+            return None if seen.cloud is None else things_in_cloud(seen.cloud, self._classes)
+        at = bisect_left(self._timed, seen.stamp, key=lambda truth: truth.stamp)
+        nearest = min(self._timed[max(at - 1, 0) : at + 1], key=lambda truth: abs(truth.stamp - seen.stamp))
+        return (
+            _in_frame(seen.frame_id, nearest, self._pipeline.transforms)
+            if abs(nearest.stamp - seen.stamp) <= _SAME_MOMENT
+            else None
+        )
+
+    def finish(self, mapped: Seen | None) -> BagScores:
+        if self._listed:
+            if mapped is None:
+                raise InputError(
+                    f"{self._bag.path} gives no object map to compare with: it needs transforms to map or odom"
+                )
+            self.scores.places.add(self._listed, mapped.things)
+        elif not self.scores.frames:
+            raise InputError(f"no frame of {self._bag.path} has ground truth at its time; see --truth")
+        return self.scores
+
+
+def _seen(message: Any, classes: Sequence[str]) -> Seen:
+    things = [
+        Thing(known_class(label, classes), centre, name, score)
+        for label, score, centre, _, name in map(read_detection, message.detections)
+    ]
+    return Seen(nanoseconds(message.header.stamp), message.header.frame_id, things)
+
+
+def _in_frame(target: str, seen: Seen, transforms: Transforms) -> list[Thing]:
+    try:
+        matrix = transforms.lookup(target, seen.frame_id, seen.stamp, nearest=True)
+    except NotConnectedError as error:
+        raise InputError(f"the ground truth cannot be placed: {error}") from error
+    return [thing._replace(position=apply(matrix, thing.position)) for thing in seen.things]
+
+
+def score_replayed(bag: Bag, source: Source, pipeline: Pipeline, judge: Judge) -> BagScores:
+    for arrival in arrivals(bag, source, pipeline):
+        if pipeline.is_due(frame := arrival.placed.frame):
+            result = pipeline.process([arrival.placed])[0]
+            things = [
+                Thing(o.label, o.center, name, o.score)
+                for o, name in zip(result.found.objects, result.ids, strict=True)
+            ]
+            judge.frame(Seen(frame.stamp, frame.frame_id, things, frame.cloud))
+    frame_id, tracks, _ = pipeline.snapshot()
+    return judge.finish(
+        Seen(0, frame_id, [Thing(t.label, t.shape.box.center, str(t.id), t.score) for t in tracks])
+        if frame_id
+        else None
+    )
+
+
+def recorded_detections(bag: Bag) -> str | None:
+    """The topic of a live node's detections, if the bag has one."""
+    return next((topic for topic in bag.of_kind(TYPES["detections"]) if topic.endswith("sphere_rpn/detections")), None)
+
+
+def score_recorded(bag: Bag, topic: str, pipeline: Pipeline, judge: Judge) -> BagScores:
+    inputs, objects = (
+        [name for name in bag.of_kind(CLOUD) if is_sensor_topic(name)],
+        topic.removesuffix("detections") + "objects",
+    )
+    clouds: deque[tuple[int, int, Any]] = deque(maxlen=_RECENT_CLOUDS)
+    classes, mapped, scores = pipeline.detector.object_classes, None, judge.scores
+    for raw in bag.messages([topic, objects, *inputs, *transform_topics(bag)]):
+        message = decoded(raw)
+        if raw.kind == TRANSFORMS:
+            pipeline.transforms.read(message, raw.topic.endswith("static"))
+        elif raw.kind == CLOUD:
+            clouds.append((nanoseconds(message.header.stamp), raw.time, message))
+        elif raw.topic == objects:
+            mapped = _seen(message, classes)
+        else:
+            seen = _seen(message, classes)
+            _, sent, cloud = next((each for each in clouds if each[0] == seen.stamp), (0, seen.stamp, None))
+            scores.delays.append((raw.time - sent) / SECOND)
+            judge.frame(seen._replace(cloud=cloud and from_message(cloud)))
+    if inputs:
+        scores.dropped = max(0, sum(bag.topics[name].messages for name in inputs) - bag.topics[topic].messages)
+    return judge.finish(mapped)

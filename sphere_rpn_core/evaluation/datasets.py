@@ -1,0 +1,121 @@
+"""Evaluates a detector on a labelled dataset."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from ..arrays import Array
+from ..classes import CLASSES, OBJECT_CLASSES
+from ..data.dataset import Dataset
+from ..data.scannet import NYU40_IDS, ScanNet
+from ..detector import Detector
+from ..errors import InputError
+from ..files import replacing
+from ..processes import Team
+from ..results import Detections
+from .masks import AP_THRESHOLDS, MIN_POINTS, RECALL_THRESHOLDS, Mask, MaskScores
+from .ranking import mean, percent
+
+# Recall at 0.5 on ScanNet v2 by class, from Table 1 of the paper.
+PUBLISHED = dict(zip(OBJECT_CLASSES, (
+    37.1, 66.7, 78.3, 85.6, 59.0, 32.8, 46.5, 54.5, 40.0, 25.5, 33.9, 43.3, 31.6, 67.9, 98.3, 62.5, 83.9, 30.7,
+), strict=True))  # fmt: skip
+
+
+def object_masks(found: Detections) -> list[Mask]:
+    return [Mask(o.label, o.score, np.flatnonzero(found.instance == i), i) for i, o in enumerate(found.objects)]
+
+
+def proposal_masks(xyz: Array, found: Detections, object_classes: Sequence[str]) -> list[Mask]:
+    """The paper's masks, which overlap: the points of each class inside each sphere."""
+    rows = np.flatnonzero((found.semantic >= 0) & (found.semantic < len(object_classes)))
+    (x, y, z), semantic, masks = xyz[rows].T.copy(), found.semantic[rows], []
+    for rank, sphere in enumerate(found.objects):
+        (a, b, c) = sphere.center
+        inside = np.flatnonzero((x - a) ** 2 + (y - b) ** 2 + (z - c) ** 2 < sphere.radius**2)
+        for label in np.flatnonzero(np.bincount(semantic[inside]) > MIN_POINTS // 4):
+            masks.append(Mask(object_classes[label], sphere.score, rows[inside[semantic[inside] == label]], rank))
+    return masks
+
+
+def evaluate_dataset(
+    detector: Detector, dataset: Dataset, team: Team, submission: Path | None = None
+) -> dict[str, Any]:
+    """Figures in percent. Every member of `team` takes its share of the scans, and all get the whole result."""
+    if not set(dataset.object_classes) & set(detector.object_classes):
+        raise InputError(f"the weights know none of the classes of {dataset.root}: {', '.join(dataset.object_classes)}")
+    mine = MaskScores()
+    for index in tqdm(
+        range(team.rank, len(dataset), team.size), "scans", disable=None if team.rank == 0 else True, leave=False
+    ):
+        sample = dataset[index]
+        found = detector.detect(sample.xyz, sample.rgb, dataset.up, dataset.floor, min_score=0)
+        masks = object_masks(found)
+        mine.add_objects(sample, dataset.object_classes, masks)
+        # With the class head an object is one proposal; the paper's method makes one of each class in a sphere.
+        has_class = detector.network.shape.class_head
+        mine.add_proposals(
+            sample,
+            dataset.object_classes,
+            masks if has_class else proposal_masks(sample.xyz, found, detector.object_classes),
+        )
+        mine.add_semantics(sample, dataset.classes, found.semantic, detector.classes)
+        if submission:
+            write_submission(submission, Path(dataset.names[index]).stem, found, masks, detector.classes)
+    scores = MaskScores()
+    for part in team.gather(mine):
+        scores.absorb(part)
+    return figures(scores, dataset)
+
+
+def figures(scores: MaskScores, dataset: Dataset) -> dict[str, Any]:
+    def row(label: str) -> dict[str, float | None]:
+        ap = {threshold: ranking.average_precision(label) for threshold, ranking in scores.rankings.items()}
+        recalls = {f"recall{100 * threshold:.0f}": scores.recall(threshold, label) for threshold in RECALL_THRESHOLDS}
+        published = (
+            {"paper50": PUBLISHED[label] / 100 if label in PUBLISHED else None} if isinstance(dataset, ScanNet) else {}
+        )
+        return (
+            recalls
+            | published
+            | {"AP": mean([ap[t] for t in AP_THRESHOLDS]), "AP50": ap[0.5], "AP25": ap[0.25], "IoU": scores.iou(label)}
+        )
+
+    rows = {label: row(label) for label in dataset.classes if label != "clutter"}
+    curves = {
+        str(threshold): [
+            percent(mean([scores.recall(threshold, label, count) for label in dataset.object_classes]))
+            for count in range(1, 101)
+        ]
+        for threshold in RECALL_THRESHOLDS
+    }
+    return {
+        "scans": len(dataset),
+        "classes": {
+            label: {"objects": scores.rankings[0.5].truths[label]} | {k: percent(v) for k, v in values.items()}
+            for label, values in rows.items()
+        },
+        "mean": {name: percent(mean([values[name] for values in rows.values()])) for name in next(iter(rows.values()))},
+        "recall_by_proposals": curves,
+    }
+
+
+def write_submission(folder: Path, scan: str, found: Detections, masks: Sequence[Mask], classes: Sequence[str]) -> None:
+    """The files that ScanNet's benchmark takes for one scan, under `instance` and `semantic`."""
+    ids, lines = dict(zip(CLASSES, NYU40_IDS, strict=False)), []
+    for number, mask in enumerate(mask for mask in masks if mask.label in ids and len(mask.rows)):
+        name, text = (
+            f"predicted_masks/{scan}_{number:03d}.txt",
+            np.tile(np.frombuffer(b"0\n", np.uint8), len(found.instance)),
+        )
+        text[2 * mask.rows] = ord("1")
+        with replacing(folder / "instance" / name) as partial:
+            text.tofile(partial)
+        lines.append(f"{name} {ids[mask.label]} {mask.score:.6f}\n")
+    with replacing(folder / "instance" / f"{scan}.txt") as partial:
+        partial.write_text("".join(lines))
+    with replacing(folder / "semantic" / f"{scan}.txt") as partial:
+        partial.write_text("".join(np.array([f"{ids.get(name, 0)}\n" for name in (*classes, "")])[found.semantic]))

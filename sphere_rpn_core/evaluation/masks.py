@@ -1,0 +1,99 @@
+"""Scores point masks against a scan's instances: the paper's recall, ScanNet's AP, and mIoU."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..data.sample import UNKNOWN_INSTANCE, UNLABELLED, Sample
+from .ranking import Ranking
+
+AP_THRESHOLDS = tuple(round(0.5 + 0.05 * step, 2) for step in range(9))
+RECALL_THRESHOLDS = (0.25, 0.5)
+MIN_POINTS = 100  # smaller instances and masks do not count
+
+
+class Mask(NamedTuple):
+    label: str
+    score: float
+    rows: Array  # of its points
+    proposal: int = 0  # the rank of the sphere that it came from
+
+
+class _Overlaps:
+    def __init__(self, sample: Sample, object_classes: Sequence[str], masks: Sequence[Mask]) -> None:
+        is_object = sample.label < len(object_classes)
+        names, owner = np.unique(
+            np.where(is_object, sample.instance.astype(np.int64) * 256 + sample.label, -512), return_inverse=True
+        )
+        size = np.bincount(owner)
+        self.labels = [object_classes[name % 256] if name > -512 else "" for name in names]
+        self.void = names == -512  # as in the benchmark, that includes walls and floors
+        self.counts = ~self.void & (size >= MIN_POINTS) & (names // 256 != UNKNOWN_INSTANCE)
+        self.shared = np.array([np.bincount(owner[mask.rows], minlength=len(names)) for mask in masks]).reshape(
+            -1, len(names)
+        )
+        self.same = np.array([[mask.label == label for label in self.labels] for mask in masks], bool).reshape(
+            self.shared.shape
+        )
+        self.iou = self.same * self.shared / (self.shared.sum(1, keepdims=True) + size - self.shared)
+
+
+@dataclass
+class MaskScores:
+    """Sums over scans."""
+
+    rankings: dict[float, Ranking] = field(default_factory=lambda: {t: Ranking() for t in (0.25, *AP_THRESHOLDS)})
+    recalled: Counter[tuple[float, str, int]] = field(default_factory=Counter)  # by threshold, class and first proposal
+    confusion: Counter[tuple[str, str]] = field(default_factory=Counter)  # points by true and predicted class
+
+    def absorb(self, other: "MaskScores") -> None:
+        for threshold, ranking in self.rankings.items():
+            ranking.absorb(other.rankings[threshold])
+        self.recalled += other.recalled
+        self.confusion += other.confusion
+
+    def add_objects(self, sample: Sample, object_classes: Sequence[str], masks: Sequence[Mask]) -> None:
+        """By the rules of ScanNet's benchmark. `masks` are best first."""
+        masks = [mask for mask in masks if len(mask.rows) >= MIN_POINTS]
+        overlaps = _Overlaps(sample, object_classes, masks)
+        ignored = (overlaps.shared * (overlaps.void | (overlaps.same & ~overlaps.counts))).sum(1) / overlaps.shared.sum(
+            1
+        )
+        for threshold, ranking in self.rankings.items():
+            fits, used = overlaps.iou > threshold, np.zeros(len(masks), bool)
+            for truth in np.flatnonzero(overlaps.counts):
+                label, fitting = overlaps.labels[truth], np.flatnonzero(fits[:, truth] & ~used)
+                ranking.truths[label] += 1
+                ranking.guesses[label] += [(masks[row].score, rank == 0) for rank, row in enumerate(fitting)]
+                used[fitting[:1]] = True
+            for row in np.flatnonzero(~fits.any(1) & (ignored <= threshold)):
+                ranking.guesses[masks[row].label].append((masks[row].score, False))
+
+    def add_proposals(self, sample: Sample, object_classes: Sequence[str], masks: Sequence[Mask]) -> None:
+        overlaps = _Overlaps(sample, object_classes, masks)
+        for threshold in RECALL_THRESHOLDS:
+            for truth in np.flatnonzero(overlaps.counts & (overlaps.iou > threshold).any(0)):
+                first = min(masks[row].proposal for row in np.flatnonzero(overlaps.iou[:, truth] > threshold))
+                self.recalled[threshold, overlaps.labels[truth], first] += 1
+
+    def add_semantics(
+        self, sample: Sample, classes: Sequence[str], predicted: Array, predicted_classes: Sequence[str]
+    ) -> None:
+        known = (sample.label != UNLABELLED) & (predicted >= 0)
+        pairs = np.bincount(sample.label[known].astype(np.int64) * 256 + predicted[known])
+        self.confusion.update(
+            {(classes[pair // 256], predicted_classes[pair % 256]): int(pairs[pair]) for pair in np.flatnonzero(pairs)}
+        )
+
+    def recall(self, threshold: float, label: str, proposals: int = 100) -> float | None:
+        total = self.rankings[threshold].truths[label]
+        return sum(self.recalled[threshold, label, rank] for rank in range(proposals)) / total if total else None
+
+    def iou(self, label: str) -> float | None:
+        if not any(true == label for true, _ in self.confusion):
+            return None
+        return self.confusion[label, label] / sum(count for pair, count in self.confusion.items() if label in pair)

@@ -1,0 +1,88 @@
+"""Ground truth for bags: objects as a class at a place."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..classes import known_class, spelling
+from ..cloud.cloud import Cloud
+from ..errors import InputError
+from ..settings import read_yaml, refuse_unknown_keys
+
+_WELL_SEEN = 0.005  # of a cloud's valid points; an object with fewer may be found, but need not be
+
+
+class Thing(NamedTuple):
+    """A true object or a detected one."""
+
+    label: str
+    position: Array  # (3,); z is NaN where the truth gives none
+    id: str = ""
+    score: float = 1.0
+    optional: bool = False  # a true object that it is no fault to miss or to find
+
+
+def read_truth(path: Path, classes: Sequence[str]) -> list[Thing]:
+    """A YAML list of objects in the map's frame; docs/bags.md has the format."""
+    content = _lowered(read_yaml(path))
+    if isinstance(content, dict):
+        refuse_unknown_keys(path, content, ("objects",))
+        content = content.get("objects")
+    if not isinstance(content, list) or not content:
+        raise InputError(f"{path} must list objects, such as: - {{class: chair, position: [1.5, 2.0]}}")
+    things = []
+    for number, written in enumerate(content, 1):
+        where, entry = f"{path}, object {number}", _lowered(written)
+        refuse_unknown_keys(where, entry, ("class", "position", "optional", "name"))
+        if "class" not in entry or not isinstance(entry.get("optional", False), bool):
+            raise InputError(f"{where} needs a `class`, and `optional` must be true or false")
+        try:
+            label = known_class(str(entry["class"]), classes)
+        except InputError as error:
+            raise InputError(f"{where}: {error}") from error
+        things.append(
+            Thing(label, _position(where, entry.get("position")), str(number), optional=entry.get("optional", False))
+        )
+    return things
+
+
+def _lowered(mapping: Any) -> Any:
+    return {spelling(str(key)): value for key, value in mapping.items()} if isinstance(mapping, dict) else mapping
+
+
+def _position(where: str, written: Any) -> Array:
+    values = _lowered(written)
+    try:
+        numbers = [
+            float(value)
+            for value in ([values[axis] for axis in "xyz"[: len(values)]] if isinstance(values, dict) else values)
+        ]
+    except (TypeError, ValueError, KeyError, OverflowError):
+        numbers = []
+    if isinstance(values, str) or len(numbers) not in (2, 3) or not np.isfinite(numbers).all():
+        raise InputError(
+            f"{where} has the position {written!r}; write [x, y] or [x, y, z] in metres, with decimal points"
+        )
+    return np.array([*numbers, np.nan][:3])
+
+
+def things_in_cloud(cloud: Cloud, object_classes: Sequence[str]) -> list[Thing]:
+    """From fields `label`, an index into the detector's classes, and `instance`, from 1."""
+    label, instance = cloud.field("label"), cloud.field("instance")
+    if label is None or instance is None:
+        raise InputError(
+            "there is no ground truth: pass --truth, or record clouds with the fields `label` and `instance`"
+        )
+    valid = np.isfinite(cloud.xyz.sum(1)) & cloud.xyz.any(1)
+    rows = np.flatnonzero(valid & ((label >= 0) & (label < len(object_classes)) & (instance > 0)).ravel())
+    names, things = instance.ravel()[rows].astype(np.int64) * 256 + label.ravel()[rows].astype(np.int64), []
+    for name in np.unique(names):
+        points = cloud.xyz[rows[names == name]]
+        centre = np.percentile(points, [2, 98], axis=0).mean(0)
+        things.append(
+            Thing(object_classes[name % 256], centre, str(name), optional=len(points) < _WELL_SEEN * valid.sum())
+        )
+    return things

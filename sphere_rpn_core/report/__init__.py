@@ -1,0 +1,1 @@
+"""Results for people to look at: a table, a picture and an HTML report."""

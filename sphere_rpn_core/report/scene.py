@@ -1,0 +1,96 @@
+"""What the table, the picture and the report show: points and objects in a frame with z up."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..classes import colour_of
+from ..results import Box, Detections
+
+_MAX_POINTS = 60_000
+_CEILING = 2.2  # metres above the floor; higher points would hide a room from above
+
+
+class Drawn(NamedTuple):
+    label: str
+    score: float
+    centre: Array
+    box: Box
+    id: str = ""
+    radius: float = 0.0  # of its sphere; 0 for that of its box
+
+    @property
+    def sphere_radius(self) -> float:
+        return self.radius or float(np.linalg.norm(self.box.size) / 2)
+
+
+@dataclass(frozen=True)
+class Scene:
+    title: str
+    xyz: Array  # (N, 3)
+    rgb: Array  # (N, 3) uint8
+    objects: list[Drawn]
+
+    @classmethod
+    def of(cls, title: str, xyz: Array, rgb: Array, objects: list[Drawn]) -> "Scene":
+        """Leaves out invalid points, the ceiling, and as many others as keep the drawing quick."""
+        rows = np.flatnonzero(np.isfinite(xyz).all(1))
+        if len(rows):
+            top = max([np.percentile(xyz[rows, 2], 1) + _CEILING, *(drawn.box.center[2] + 0.3 for drawn in objects)])
+            rows = np.random.default_rng(0).permutation(rows[xyz[rows, 2] < top])[:_MAX_POINTS]
+        return cls(title, xyz[rows], rgb[rows], objects)
+
+    @classmethod
+    def of_detections(cls, title: str, xyz: Array, found: Detections, classes: Sequence[str]) -> "Scene":
+        level, step = found.level, len(xyz) // (4 * _MAX_POINTS) | 1
+        turn, shift = level.matrix[:3, :3], level.matrix[:3, 3]
+        objects = [
+            Drawn(o.label, o.score, turn @ o.center + shift, o.box.moved(turn, shift), "", o.radius)
+            for o in found.objects
+        ]
+        return cls.of(title, *labelled_points(xyz[::step], found.semantic[::step], level.matrix, classes), objects)
+
+    def rows(self) -> list[list[str]]:
+        return object_rows(self.objects)
+
+    def table(self) -> str:
+        return text_table(self.rows())
+
+
+def labelled_points(xyz: Array, semantic: Array, matrix: Array, classes: Sequence[str]) -> tuple[Array, Array]:
+    """The valid points after a (4, 4) transform, and the colours of their classes."""
+    palette = np.array([colour_of(name) for name in classes], np.uint8)
+    return xyz[semantic >= 0] @ matrix[:3, :3].T + matrix[:3, 3], palette[semantic[semantic >= 0]]
+
+
+def object_rows(objects: Sequence[Drawn]) -> list[list[str]]:
+    """With a heading."""
+    rows = [
+        [
+            o.id or str(index),
+            o.label,
+            f"{o.score:.2f}",
+            *(f"{v:.2f}" for v in o.centre),
+            " x ".join(f"{v:.2f}" for v in o.box.size),
+        ]
+        for index, o in enumerate(objects)
+    ]
+    return [["id", "class", "score", "x", "y", "z", "size (m)"], *rows]
+
+
+def text_table(rows: Sequence[Sequence[str]]) -> str:
+    """Columns of numbers are set flush right. Control characters in names do not reach the terminal."""
+    rows = [[cell if cell.isprintable() else repr(cell) for cell in row] for row in rows]
+    columns = [
+        (max(map(len, column)), any(cell[:1].isalpha() for cell in column[1:])) for column in zip(*rows, strict=True)
+    ]
+    lines = (
+        "  ".join(
+            cell.ljust(width) if words else cell.rjust(width) for cell, (width, words) in zip(row, columns, strict=True)
+        )
+        for row in rows
+    )
+    return "\n".join(line.rstrip() for line in lines)

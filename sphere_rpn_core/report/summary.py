@@ -1,0 +1,87 @@
+"""What a replay keeps for its report, in bounded memory."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Array
+from ..robot.pipeline import Result, Snapshot
+from ..robot.transforms import SECOND, apply
+from .page import Page
+from .scene import Drawn, Scene, labelled_points
+
+_CURVE_POINTS, _SCENES = 1000, 60
+
+
+class Summary:
+    def __init__(self, title: str, classes: Sequence[str], notes: list[str]) -> None:
+        self._title, self._classes, self.notes = title, classes, notes
+        self.frames, self._detecting, self._started, self._seconds = 0, 0.0, 0.0, 0.0
+        self._curve: list[tuple[int, float, Counter[str]]] = []
+        self._points: list[tuple[Array, Array]] = []  # in the fixed frame
+        self._every = {"curve": 1, "points": 1}  # both lists thin themselves as a bag goes on
+        self._richest: Result | None = None
+        self._in_map = False
+        self.scene = Scene(title, np.empty((0, 3)), np.empty((0, 3), np.uint8), [])
+
+    def add(self, result: Result, recorded: int, seconds: float) -> None:
+        found, placed = result.found, result.placed
+        self._started = self._started or time.perf_counter() - seconds
+        if self.frames % self._every["curve"] == 0:
+            self._curve.append((recorded, seconds, Counter(detected.label for detected in found.objects)))
+        if placed.to_fixed is not None and self.frames % self._every["points"] == 0:
+            if placed.odom_to_map is not None and not self._in_map:
+                self._points = [(apply(placed.odom_to_map, xyz), rgb) for xyz, rgb in self._points]
+                self._in_map = True
+            rows = slice(0, None, len(found.semantic) // 6000 | 1)
+            self._points.append(
+                labelled_points(placed.frame.cloud.xyz[rows], found.semantic[rows], placed.to_fixed, self._classes)
+            )
+        for name, kept, limit in (("curve", self._curve, _CURVE_POINTS), ("points", self._points, _SCENES)):
+            if len(kept) > limit:
+                del kept[1::2]
+                self._every[name] *= 2
+        if self._richest is None or sum(o.score for o in found.objects) > sum(
+            o.score for o in self._richest.found.objects
+        ):
+            self._richest = result
+        self.frames, self._detecting = self.frames + 1, self._detecting + seconds
+
+    def close(self, snapshot: Snapshot) -> None:
+        self._seconds = time.perf_counter() - self._started
+        if self._points:
+            objects = [Drawn(t.label, t.score, t.shape.box.center, t.shape.box, str(t.id)) for t in snapshot.tracks]
+            xyz, rgb = zip(*self._points, strict=True)
+            self.scene = Scene.of(
+                f"The object map, in {snapshot.frame}", np.concatenate(xyz), np.concatenate(rgb), objects
+            )
+        elif self._richest is not None:
+            title = (
+                "The frame with most objects, over its floor; without transforms to odom or map there is no object map"
+            )
+            self.scene = Scene.of_detections(
+                title, self._richest.placed.frame.cloud.xyz, self._richest.found, self._classes
+            )
+
+    def timing(self) -> str:
+        return f"{self.frames} frames in {self._seconds:.1f} s, {self._detecting / self._seconds:.0%} of it detecting"
+
+    def write(self, path: Path) -> None:
+        page = Page(self._title)
+        page.table("Replay", [[self.timing()], [self.scene.title], *([note] for note in self.notes)])
+        page.scene(self.scene)
+        recorded, seconds, counts = zip(*self._curve, strict=True)
+        times, labels = [(each - recorded[0]) / SECOND for each in recorded], sorted(set().union(*counts))
+        page.curves(
+            "Objects in each frame",
+            {label: (times, [c[label] for c in counts]) for label in labels},
+            "seconds",
+            "objects",
+        )
+        page.curves(
+            "Timing", {"detecting": (times, [1000 * each for each in seconds])}, "seconds", "milliseconds a frame"
+        )
+        page.write(path)
