@@ -1,0 +1,50 @@
+cmake_minimum_required(VERSION 3.20)
+project(sphere_rpn_ros)
+
+find_package(ament_cmake REQUIRED)
+find_package(ament_cmake_python REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(geometry_msgs REQUIRED)
+find_package(std_msgs REQUIRED)
+find_package(vision_msgs REQUIRED)
+
+rosidl_generate_interfaces(${PROJECT_NAME}
+  msg/FoundObject.msg msg/Sphere.msg msg/SphereArray.msg srv/FindObjects.srv srv/MapFile.srv
+  DEPENDENCIES geometry_msgs std_msgs vision_msgs
+)
+
+ament_python_install_package(sphere_rpn_core)
+# The generated messages already make up the Python package of this name, so its modules are added to that.
+install(DIRECTORY sphere_rpn_ros/ DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME}
+  PATTERN __pycache__ EXCLUDE PATTERN __init__.py EXCLUDE)
+install(DIRECTORY config/ DESTINATION share/${PROJECT_NAME}/config)
+install(DIRECTORY launch/ DESTINATION share/${PROJECT_NAME}/launch PATTERN __pycache__ EXCLUDE)
+
+# The programs run on the virtual environment that is active during the build, whichever Python runs colcon.
+if(DEFINED ENV{VIRTUAL_ENV})
+  set(PROGRAM_PYTHON "$ENV{VIRTUAL_ENV}/bin/python3")
+else()
+  set(PROGRAM_PYTHON "/usr/bin/env python3")
+endif()
+function(install_program name module)
+  configure_file(bin/program.in programs/${name} @ONLY
+    FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+  foreach(destination ${ARGN})
+    install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/programs/${name} DESTINATION ${destination})
+  endforeach()
+endfunction()
+install_program(detector_node sphere_rpn_ros.main lib/${PROJECT_NAME})
+install_program(simulated_camera sphere_rpn_ros.simulated_camera lib/${PROJECT_NAME})
+install_program(demo sphere_rpn_ros.demo lib/${PROJECT_NAME})
+install_program(sphere-rpn sphere_rpn_core.cli.main lib/${PROJECT_NAME} bin)
+
+if(BUILD_TESTING)
+  find_package(ament_cmake_pytest REQUIRED)
+  if(DEFINED ENV{VIRTUAL_ENV})
+    set(test_python PYTHON_EXECUTABLE ${PROGRAM_PYTHON})
+  endif()
+  ament_add_pytest_test(tests test ${test_python} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} TIMEOUT 1800)
+endif()
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

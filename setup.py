@@ -1,0 +1,5 @@
+"""For pip, which reads the rest from pyproject.toml. colcon builds from CMakeLists.txt."""
+
+from setuptools import setup
+
+setup()

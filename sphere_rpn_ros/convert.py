@@ -1,0 +1,31 @@
+"""From the core's dictionaries to rclpy's messages."""
+
+import array
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+
+@cache
+def message_type(name: str) -> Any:
+    """By "package/Name" or "package/msg/Name"."""
+    package, *_, kind = name.split("/")
+    return getattr(import_module(f"{package}.msg"), kind)
+
+
+def filled(message: Any, values: dict[str, Any]) -> Any:
+    for name, value in values.items():
+        if isinstance(value, dict):
+            filled(getattr(message, name), value)
+        elif isinstance(value, list) and value:
+            element = message_type(message.get_fields_and_field_types()[name].removeprefix("sequence<").rstrip(">"))
+            getattr(message, name).extend(filled(element(), item) for item in value)
+        elif isinstance(value, np.ndarray):  # rclpy checks anything but an array.array byte by byte
+            raw = array.array(value.dtype.char)
+            raw.frombytes(value.view(np.uint8).data)
+            setattr(message, name, raw)
+        else:
+            setattr(message, name, value)
+    return message

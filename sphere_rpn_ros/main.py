@@ -1,0 +1,39 @@
+"""The `detector_node` program."""
+
+import gc
+import sys
+
+from rclpy.exceptions import ParameterException
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.lifecycle import TransitionCallbackReturn
+
+from sphere_rpn_core import InputError
+
+from .process import ros_process
+
+
+def main() -> int:
+    with ros_process() as stop:
+        from .node import DetectorNode  # slow to import, so signals are caught first
+
+        try:
+            node = DetectorNode()
+        except (InputError, ParameterException) as error:
+            print(f"detector_node: {error}", file=sys.stderr)
+            return 2
+        if (
+            node.trigger_configure() != TransitionCallbackReturn.SUCCESS
+            or node.trigger_activate() != TransitionCallbackReturn.SUCCESS
+        ):
+            return 2
+        gc.collect()
+        gc.freeze()  # or each full collection walks all of torch and Numba, and holds up a frame
+        executor = SingleThreadedExecutor()
+        executor.add_node(node)
+        while not stop.is_set() and not node.broken:
+            executor.spin_once()
+        if broken := node.broken:
+            node.get_logger().fatal("the worker cannot recover; exiting so that launch can start the node again")
+        node.on_shutdown(None)
+        node.destroy_node()
+        return int(broken)

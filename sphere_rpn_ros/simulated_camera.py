@@ -1,0 +1,38 @@
+"""A node that stands in for a robot: it drives a depth camera round a generated room, and publishes its transforms."""
+
+from itertools import cycle
+
+import rclpy
+from rclpy.node import Node
+from sensor_msgs.msg import PointCloud2
+from tf2_msgs.msg import TFMessage
+
+from sphere_rpn_core.data.tour import Stop, demo_tour
+
+from .convert import filled
+from .process import ros_process
+
+
+class SimulatedCamera(Node):
+    def __init__(self) -> None:
+        super().__init__("simulated_camera")
+        self._clouds = self.create_publisher(PointCloud2, "points", 2)
+        self._transforms = self.create_publisher(TFMessage, "/tf", 10)
+
+    @property
+    def heard(self) -> bool:
+        return bool(self._clouds.get_subscription_count() and self._transforms.get_subscription_count())
+
+    def show(self, stop: Stop) -> None:
+        stamp = self.get_clock().now().nanoseconds
+        self._transforms.publish(filled(TFMessage(), stop.transforms_message(stamp)))
+        self._clouds.publish(filled(PointCloud2(), stop.cloud_message(stamp)))
+
+
+def main() -> int:
+    with ros_process() as stop:
+        camera, stops = SimulatedCamera(), cycle(demo_tour())
+        camera.create_timer(0.3, lambda: camera.show(next(stops)))
+        while not stop.is_set():
+            rclpy.spin_once(camera)
+    return 0

@@ -1,0 +1,74 @@
+"""The one thread that runs the network. It takes the newest frame of each sensor, as one batch."""
+
+from collections.abc import Callable
+from threading import Condition, Thread
+from typing import NamedTuple
+
+from sphere_rpn_core.robot.pipeline import Result
+from sphere_rpn_core.robot.placement import Placed
+from sphere_rpn_core.runtime import tune_process
+
+from .health import Health
+
+_GIVE_UP_AFTER = 10  # frames in a row that fail through no fault of their own
+
+
+class Job(NamedTuple):
+    placed: Placed
+    arrived: float  # on the monotonic clock
+
+
+class Worker(Thread):
+    def __init__(
+        self,
+        process: Callable[[list[Placed]], list[Result]],
+        deliver: Callable[[Result, float], None],
+        health: Health,
+        threads: int,
+    ) -> None:
+        super().__init__(name="detector", daemon=True)
+        self._process, self._deliver, self._health, self._threads = process, deliver, health, threads
+        self._waiting: dict[str, Job] = {}
+        self._changed = Condition()
+        self._stopping = False
+        self._failures = 0
+
+    def submit(self, job: Job) -> None:
+        """Never waits for inference."""
+        with self._changed:
+            if job.placed.frame.sensor in self._waiting:
+                self._health.dropped += 1
+            self._waiting[job.placed.frame.sensor] = job
+            self._changed.notify()
+
+    def stop(self) -> None:
+        with self._changed:
+            self._stopping = True
+            self._changed.notify()
+        self.join()
+
+    def run(self) -> None:
+        tune_process(self._threads)
+        while self._failures < _GIVE_UP_AFTER:
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting or self._stopping)
+                if self._stopping:
+                    return
+                jobs, self._waiting = list(self._waiting.values()), {}
+            self._attempt(jobs)
+
+    def _attempt(self, jobs: list[Job]) -> None:
+        try:
+            results = self._process([job.placed for job in jobs])
+        except Exception as error:  # whatever it is, such as a full GPU, it must cost this frame alone
+            if len(jobs) == 1:
+                self._failures += self._health.frame_failed(jobs[0].placed.frame.sensor, error)
+                return
+            results = []
+        if not results:
+            for job in jobs:
+                self._attempt([job])
+            return
+        self._failures = 0
+        for job, result in zip(jobs, results, strict=True):
+            self._deliver(result, job.arrived)
