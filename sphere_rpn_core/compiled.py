@@ -22,3 +22,8 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def parallel_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return _compile(function, parallel=True)
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a helper in a hot loop, where a call would cost more than its body."""
+    return cast("Callable[..., Any]", numba.njit(inline="always")(function))

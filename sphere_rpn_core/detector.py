@@ -9,8 +9,9 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
+from .arrays import Array
 from .cloud.checks import checked_colours, checked_points, near_origin
-from .cloud.level import Level, Up, find_level
+from .cloud.level import Level, Up, find_levels
 from .model.decode import Decoded, decode
 from .model.instances import label_points, upright_box
 from .model.network import Network
@@ -21,6 +22,7 @@ from .sparse.engine import TorchEngine
 from .sparse.grid import Grid, Scan
 
 MIN_SCORE = 0.5
+_ANY_WAY_UP = ("door", "window", "picture", "curtain", "shower_curtain", "cabinet", "bookshelf")
 
 
 class Request(NamedTuple):
@@ -60,13 +62,31 @@ class Detector:
         """`detect` for several clouds in one pass through the network."""
         if not requests:
             return []
-        levels, scans = zip(*map(levelled, requests), strict=True)
+        levels, scans = zip(*map(self.levelled, requests), strict=True)
         shape = self.network.shape
         with self._one_at_a_time, torch.inference_mode():
             decoded = Decoded(*self.engine.run(self._on_device, scans, shape.voxel_size, shape.levels))
         edges = np.cumsum([0, *(len(scan.xyz) for scan in scans)])
         threshold = self.min_score if min_score is None else min_score
         return [self._objects(decoded, i, slice(*edges[i : i + 2]), level, threshold) for i, level in enumerate(levels)]
+
+    def levelled(self, request: Request) -> tuple[Level, Scan]:
+        xyz = checked_points(request.xyz)
+        rgb = checked_colours(request.rgb, len(xyz))
+        level = request.level or self.likeliest(find_levels(xyz, request.up, request.floor), xyz, rgb)
+        points, to_level = near_origin(xyz, level)
+        return level, Scan(points, rgb, to_level)
+
+    def likeliest(self, levels: Sequence[Level], xyz: Array, rgb: Array | None) -> Level:
+        """Where geometry leaves up in doubt, the right way up is the one in which furniture looks like furniture."""
+        if len(levels) == 1:
+            return levels[0]
+        step = len(xyz) // 2_000_000 | 1
+        rows = step * np.flatnonzero(np.abs(xyz[::step] - levels[0].origin).max(1) < 6)
+        tries = self.detect_batch([Request(xyz[rows], None if rgb is None else rgb[rows], level=level) for level in levels], 0.3)
+        belief = np.array([sum(o.score**4 for o in found.objects if o.label not in _ANY_WAY_UP) for found in tries])
+        belief[0] = 1.3 * belief[0] + 0.2
+        return levels[belief.argmax()]
 
     def _on_device(self, grid: Grid) -> Decoded:
         return decode(self.network.shape, self.engine, grid, self.network(self.engine, grid))
@@ -92,9 +112,3 @@ class Detector:
         return Detections(objects, instance, semantic, level)
 
 
-def levelled(request: Request) -> tuple[Level, Scan]:
-    xyz = checked_points(request.xyz)
-    rgb = checked_colours(request.rgb, len(xyz))
-    level = request.level or find_level(xyz, request.up, request.floor)
-    points, to_level = near_origin(xyz, level)
-    return level, Scan(points, rgb, to_level)

@@ -10,12 +10,14 @@ from tqdm import tqdm
 
 from .arrays import Array
 from .cloud.checks import checked_colours, checked_points
-from .cloud.level import Level, Up, find_level
+from .cloud.level import Level, Up, find_levels
 from .cloud.surfaces import patches_of, sample_points
 from .detector import Detector, Request
 from .results import DetectedObject, Detections
 
-_TILE, _OVERLAP = 7.0, 2.5  # metres: the side of the part that a tile answers for, and what it sees beyond that
+# Metres: the side of the part that a tile answers for, and what it sees beyond that. The side is a whole number of
+# the coarsest voxels, so that neighbouring tiles share one grid.
+_TILE, _OVERLAP = 7.2, 2.5
 _SEAM = 0.5  # metres past its part in which a tile still reports, since two tiles never agree exactly on a centre
 _STOREY, _SLAB = 2.0, 0.65  # metres: the least from a floor to its ceiling, and the most from there to the next floor
 _CHUNK = 1 << 20
@@ -24,7 +26,8 @@ _CHUNK = 1 << 20
 def detect_in_tiles(detector: Detector, xyz: ArrayLike, rgb: ArrayLike | None = None, up: Up = "auto") -> Detections:
     """Like `detector.detect`, which it is for a single room, but with no limit on the number of objects."""
     points = checked_points(xyz)
-    colours, level = checked_colours(rgb, len(points)), find_level(points, up)
+    colours = checked_colours(rgb, len(points))
+    level = detector.likeliest(find_levels(points, up), points, colours)
     sample = (sample_points(points) - level.origin) @ level.rotation.T
     floors = storeys(sample)
     if len(sample) < 100 or (
@@ -53,7 +56,7 @@ def detect_in_tiles(detector: Detector, xyz: ArrayLike, rgb: ArrayLike | None = 
 
 def storeys(points: Array) -> list[float]:
     """The heights of the floors, from points in a level frame."""
-    patches, floors = patches_of(points), [0.0]
+    patches, floors = patches_of(points, np.zeros(3)), [0.0]
     flat = np.sort(patches.centre[np.abs(patches.normal[:, 2]) > 0.95, 2])
     support = np.searchsorted(flat, flat + 0.05) - np.searchsorted(flat, flat - 0.05)
     layers = flat[support >= max(50, 0.35 * support.max(initial=0))]

@@ -64,7 +64,7 @@ def _read_pcd(path: Path) -> Cloud:
         while not lines or not lines[-1].startswith("DATA"):
             if not (line := file.readline(4096)) or len(lines) > 100:
                 raise InputError(f"{path} has no PCD header")
-            lines.append(" ".join(line.decode("latin1").split()))
+            lines.append(" ".join(line.decode("utf-8-sig", "replace").split()))
         header = MetaData.parse_header(lines)
         _refuse_empty_promise(path, header.points, 100)
         if header.data.value == "ascii" and header.points:  # pypcd4 takes only single blanks

@@ -25,7 +25,9 @@ class Level(NamedTuple):
     @property
     def matrix(self) -> Array:
         """(4, 4) from the cloud's coordinates into the level frame."""
-        return np.block([[self.rotation, -self.rotation @ self.origin[:, None]], [np.eye(4)[3]]])
+        matrix = np.eye(4)
+        matrix[:3, :3], matrix[:3, 3] = self.rotation, -self.rotation @ self.origin
+        return matrix
 
     def to_cloud(self, points: Array) -> Array:
         return np.asarray(points @ self.rotation + self.origin)
@@ -33,30 +35,44 @@ class Level(NamedTuple):
 
 def find_level(xyz: Array, up: Up = "auto", floor: float | None = None) -> Level:
     """`floor` is the floor's height along `up` in the cloud's coordinates, where that is known."""
+    return find_levels(xyz, up, floor)[0]
+
+
+def find_levels(xyz: Array, up: Up = "auto", floor: float | None = None) -> list[Level]:
+    """The likeliest level frame, then any others that the geometry of an all-round scan leaves open."""
     points, given = sample_points(xyz), _given_up(up)
     if len(points) == 0:
-        return Level(np.eye(3), np.zeros(3), False)
-    few = points[:: max(1, len(points) // 2000)]
-    middle = np.median(few, axis=0)
-    if (spread := np.median(np.abs(few - middle).max(1))) > _MAX_SPREAD:
+        return [Level(np.eye(3), np.zeros(3), False)]
+    few = np.ascontiguousarray(points[:: max(1, len(points) // 2000)].T)
+    middle = np.sort(few)[:, few.shape[1] // 2]
+    if (spread := _quantile(np.abs(few - middle[:, None]).max(0), 0.5)) > _MAX_SPREAD:
         raise InputError(
             f"half of the points lie more than {spread:.0f} from the middle of the cloud: "
             "its unit looks like millimetres or centimetres, and metres are needed"
         )
-    patches = patches_of(points - middle)
-    optical = isinstance(up, str) and up == "optical"
-    from_sensor = optical or seen_from_origin(points)
+    patches, optical = patches_of(points, middle), isinstance(up, str) and up == "optical"
+    from_sensor, gaze = optical or seen_from_origin(points), (few / np.linalg.norm(few, axis=0)).mean(1)
+    camera = optical or (from_sensor and np.linalg.norm(gaze) > 0.7)
     if given is not None:
-        vertical = given
-    elif optical or (from_sensor and (points[:, 2] > 0.3 * np.abs(points[:, :2]).max(1)).mean() > 0.99):
-        vertical = _settle(patches.normal, _OPTICAL_UP)
+        verticals = [given]
+    elif camera:  # with z forward, as in optical axes, or else with z up
+        verticals = [_settle(patches.normal, _OPTICAL_UP if optical or gaze[2] > 0.6 else np.eye(3)[2])]
     else:
-        vertical = _up_of_scan(patches, from_sensor)
-    if floor is None:
-        height, seen = _floor(patches, vertical, -middle @ vertical if from_sensor else None)
-    else:
-        height, seen = floor - middle @ vertical, True
-    return Level(_along_walls(patches.normal, vertical), middle + height * vertical, seen)
+        verticals = _ups_of_scan(patches)
+
+    def level(vertical: Array) -> Level:
+        if floor is None:
+            height, seen = _floor(patches, vertical, -middle @ vertical if from_sensor else None, bool(camera))
+        else:
+            height, seen = floor - middle @ vertical, True
+        return Level(_along_walls(patches.normal, vertical), middle + height * vertical, seen)
+
+    return [level(vertical) for vertical in verticals]
+
+
+def _quantile(values: Array, share: float) -> float:
+    """Without interpolation, and many times quicker than NumPy's on short arrays."""
+    return float(np.sort(values)[int(share * (len(values) - 1))])
 
 
 def _given_up(up: Up) -> Array | None:
@@ -81,11 +97,12 @@ def _settle(normals: Array, guess: Array) -> Array:
     return up
 
 
-def _up_of_scan(patches: Patches, from_sensor: bool) -> Array:
-    """z, unless the scan looks clearly more like a room with y up, or upside down."""
+def _ups_of_scan(patches: Patches) -> list[Array]:
+    """Of z, y and their opposites, those that make the scan look enough like a room; z always stays in the running."""
     z, y = (_settle(patches.normal, np.array(AXES[axis], float)) for axis in "zy")
-    options = [(z, 0.0), (-z, 1.0)] + ([] if from_sensor else [(y, 0.3), (-y, 0.8)])
-    return max(options, key=lambda option: _roominess(patches, option[0]) - option[1])[0]
+    ups = [z, -z, y, -y]
+    scores = np.array([_roominess(patches, up) for up in ups]) - [0, 1.5, 1.0, 1.5]
+    return [ups[index] for index in np.argsort(-scores) if index == 0 or scores[index] > scores.max() - 2]
 
 
 def _roominess(patches: Patches, up: Array) -> float:
@@ -104,23 +121,26 @@ def _roominess(patches: Patches, up: Array) -> float:
     return 0.5 * seats + 1.5 * things + floor + 1.5 * float(high - low < 3.4)
 
 
-def _floor(patches: Patches, up: Array, sensor: float | None) -> tuple[float, bool]:
+def _floor(patches: Patches, up: Array, sensor: float | None, camera: bool) -> tuple[float, bool]:
     """The lowest level surface with next to nothing under it, and whether there is one."""
     heights = patches.centre @ up
     flat = np.sort(heights[np.abs(patches.normal @ up) > 0.95])
     if sensor is not None:
         flat = flat[flat < sensor - 0.03]
     support = np.searchsorted(flat, flat + 0.08) - np.arange(len(flat))
-    lowest = float(np.percentile(heights, 0.5))
+    lowest = _quantile(heights, 0.005)
     if len(flat) and support.max() >= 3:
         first = np.argmax(support >= max(3, 0.08 * support.max()))
         layer = flat[first : np.searchsorted(flat, flat[first] + 0.14)]
-        height = float(np.median(layer))
+        height = _quantile(layer, 0.5)
         under = (heights < height - 0.15).sum()  # reflections in a shiny floor, or stairs
         if under <= max(0.01 * len(heights), 0.3 * len(layer)) and (
             sensor is None or sensor - height > 1 or under < 0.06 * len(layer)
         ):
             return height, True
+    rings = ~patches.normal.any(1) & (np.abs(heights - lowest) < 0.03)  # all that a sparse lidar shows of a floor
+    if not camera and rings.mean() > 0.03:
+        return _quantile(heights[rings], 0.5), True
     return (lowest if sensor is None else min(lowest, sensor - _USUAL_HEIGHT)), False
 
 

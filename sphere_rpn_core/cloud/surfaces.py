@@ -28,8 +28,9 @@ def sample_points(xyz: Array) -> Array:
     return sample
 
 
-def patches_of(points: Array) -> Patches:
-    return Patches(*_patches(points))
+def patches_of(points: Array, origin: Array) -> Patches:
+    """With centres relative to `origin`."""
+    return Patches(*_patches(points, origin))
 
 
 @kernel
@@ -44,12 +45,12 @@ def _valid_points(xyz: Array, step: int) -> Array:
 
 
 @kernel
-def _patches(points: Array) -> tuple[Array, Array]:
+def _patches(points: Array, origin: Array) -> tuple[Array, Array]:
     size = 1 << int(np.log2(len(points) + 1) + 2)
     slots, keys, count = np.full(size, -1, np.int32), np.empty(len(points), np.int64), 0
     sums = np.empty((len(points), 10))
     for point in range(len(points)):
-        x, y, z = points[point, 0], points[point, 1], points[point, 2]
+        x, y, z = points[point, 0] - origin[0], points[point, 1] - origin[1], points[point, 2] - origin[2]
         key = (int(np.floor(x / _CELL)) * 2097143 + int(np.floor(y / _CELL))) * 2097143 + int(np.floor(z / _CELL))
         at = (key * 0x2545F4914F6CDD1D >> 32) & (size - 1)
         while slots[at] >= 0 and keys[slots[at]] != key:

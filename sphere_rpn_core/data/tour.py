@@ -34,12 +34,13 @@ class Stop:
     to_room: Array  # from the camera, as it truly was
     odometry: Array
     correction: Array  # from odom to map
+    mount: Array  # of the camera on the robot
 
     def transforms_message(self, stamp: int) -> messages.Message:
         links = [
             ("map", "odom", self.correction),
             ("odom", "base_footprint", self.odometry),
-            ("base_footprint", CAMERA_FRAME, _MOUNT),
+            ("base_footprint", CAMERA_FRAME, self.mount),
         ]
         return messages.transforms(stamp, links)
 
@@ -74,7 +75,7 @@ class Tour:
             shown = np.bincount(sample.instance[np.isfinite(sample.xyz[:, 0])], minlength=len(self._seen))
             self._seen += shown > _WELL_SEEN * len(sample)
             odometry = self._drift @ base
-            yield Stop(sample, self._camera.height, base @ _MOUNT, odometry, believed @ np.linalg.inv(odometry))
+            yield Stop(sample, self._camera.height, base @ _MOUNT, odometry, believed @ np.linalg.inv(odometry), _MOUNT)
 
     def truth(self) -> list[dict[str, Any]]:
         """The room's objects, as in a ground-truth file. Those that the last lap hardly saw are optional."""

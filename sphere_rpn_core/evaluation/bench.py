@@ -20,7 +20,7 @@ from ..data.rooms.library import Library
 from ..data.rooms.scene import Scene
 from ..data.rooms.sensors import Camera, fused_scan
 from ..data.sample import Sample
-from ..detector import Detector, Request, levelled
+from ..detector import Detector, Request
 from ..model.architecture import ARCHITECTURES
 from ..model.decode import decode
 from ..model.network import Network
@@ -108,7 +108,7 @@ def _stages(detector: Detector, request: Request) -> tuple[dict[str, float], int
     """Each on its own, with a wait for the device in between. Neighbour tables count as network."""
     engine, network, made = detector.engine, detector.network, []
     steps: list[Callable[[], object]] = [
-        lambda: made.append(levelled(request)[1]),
+        lambda: made.append(detector.levelled(request)[1]),
         lambda: made.append(engine.grid([made[0]], network.shape.voxel_size, network.shape.levels)),
         lambda: made.append(network(engine, made[1])),
         lambda: decode(network.shape, engine, made[1], made[2]),

@@ -12,14 +12,17 @@ _STRAY = 0.015  # share of an object's voxels that may stick out of each side of
 @kernel
 def label_points(voxel_of_point: Array, owner: Array, semantic: Array, rank: Array) -> tuple[Array, Array, Array]:
     """Each point's object and class, and each object's count of points. `rank` numbers the spheres that are kept."""
+    # Both answers in one word for each voxel; the first is for invalid points.
+    answers = np.full(len(owner) + 1, -1, np.int32)
+    for voxel in range(len(owner)):
+        answers[voxel + 1] = (rank[owner[voxel]] if owner[voxel] >= 0 else -1) << 16 | semantic[voxel]
     instance, label = np.empty(len(voxel_of_point), np.int32), np.empty(len(voxel_of_point), np.int32)
-    counts = np.zeros(len(rank), np.int64)
-    for point, voxel in enumerate(voxel_of_point):
-        index = rank[owner[voxel]] if voxel >= 0 and owner[voxel] >= 0 else -1
-        instance[point], label[point] = index, np.int32(semantic[voxel]) if voxel >= 0 else -1
-        if index >= 0:
-            counts[index] += 1
-    return instance, label, counts
+    counts = np.zeros((4, len(rank) + 1), np.int64)  # in turns, or each count would wait for the one before
+    for point in range(len(voxel_of_point)):
+        answer = answers[np.uint64(voxel_of_point[point] + 1)]
+        instance[point], label[point] = answer >> 16, np.int16(answer)
+        counts[point & 3, np.uint64((answer >> 16) + 1)] += 1
+    return instance, label, counts.sum(0)[1:]
 
 
 @kernel

@@ -85,7 +85,7 @@ class Pipeline:
         return True
 
     def process(self, batch: Sequence[Placed]) -> list[Result]:
-        settings = self.settings
+        settings, batch = self.settings, [self._right_way_up(placed) for placed in batch]
         clouds = [self._fusions[placed.frame.sensor].fuse(placed, settings.fuse_frames) for placed in batch]
         requests = [Request(*cloud, level=placed.level) for cloud, placed in zip(clouds, batch, strict=True)]
         results = []
@@ -105,6 +105,13 @@ class Pipeline:
                 Result(placed, replace(found, instance=found.instance[:size], semantic=found.semantic[:size]), ids)
             )
         return results
+
+    def _right_way_up(self, placed: Placed) -> Placed:
+        if not placed.rivals:
+            return placed
+        level = self.detector.likeliest(placed.rivals, placed.frame.cloud.xyz, placed.frame.cloud.rgb)
+        self.placer.ups.setdefault(placed.frame.sensor, []).append(level.rotation[2])
+        return replace(placed, level=level)
 
     def _remember(self, placed: Placed, xyz: Array, found: Detections) -> list[str]:
         to_fixed = placed.to_fixed

@@ -8,10 +8,11 @@ import numpy as np
 
 from ..arrays import Array
 from ..cloud.cloud import Cloud
-from ..cloud.level import Level, find_level
+from ..cloud.level import Level, find_level, find_levels
 from .settings import Settings
 from .transforms import SECOND, OutOfTimeError, Transforms
 
+_VOTES = 5  # frames on which the network is asked which way up a sensor without transforms is
 _HIGHEST_BASE = 1.0  # metres from the floor to the robot's frame
 
 
@@ -33,6 +34,7 @@ class Placed:
     to_odom: Array | None = None
     odom_to_map: Array | None = None
     trouble: str = ""  # why transforms that exist could not be used
+    rivals: tuple[Level, ...] = ()  # where up is in doubt, all that `level` could be
 
     @property
     def to_fixed(self) -> Array | None:
@@ -42,6 +44,7 @@ class Placed:
 class Placer:
     def __init__(self, transforms: Transforms) -> None:
         self._transforms = transforms
+        self.ups: dict[str, list[Array]] = {}  # by sensor, the network's answers
         self._base_heights: deque[float] = deque(maxlen=31)  # of the robot's frame over floors that were seen
 
     def must_wait(self, frame: Frame, settings: Settings) -> bool:
@@ -60,6 +63,7 @@ class Placer:
             clocks = abs(error.wanted - error.nearest) > 60 * SECOND
             to_odom, trouble = None, str(error) + ": they are on different clocks; check use_sim_time" * clocks
         odom_to_map = None
+        rivals: tuple[Level, ...] = ()
         if to_odom is not None and transforms.connects(settings.map_frame, source):
             # A localiser's correction changes slowly and may come late, so its latest word will do.
             odom_to_map = transforms.lookup(
@@ -73,12 +77,15 @@ class Placer:
         # A cloud that merely has the name of such a frame says nothing about gravity or the floor.
         upright = next((pose for pose in (to_odom, to_base) if pose is not None), None)
         if upright is None or not transforms.has(source):
-            level = find_level(frame.cloud.xyz, "optical" if "optical" in source else "auto")
+            levels = find_levels(frame.cloud.xyz, "optical" if "optical" in source else "auto")
+            votes = self.ups.get(frame.sensor, [])
+            level = max(levels, key=lambda level: sum(level.rotation[2] @ up > 0.7 for up in votes))
+            rivals = tuple(levels) if len(levels) > 1 and len(votes) < _VOTES else ()
         elif to_base is None:
             level = find_level(frame.cloud.xyz, upright[2, :3])
         else:
             level = self._level_under_robot(frame.cloud.xyz, upright[2, :3], to_base, base == settings.footprint_frame)
-        return Placed(frame, level, to_base, to_odom, odom_to_map, trouble)
+        return Placed(frame, level, to_base, to_odom, odom_to_map, trouble, rivals)
 
     def _odom_frame(self, frame: Frame, settings: Settings) -> str:
         return (

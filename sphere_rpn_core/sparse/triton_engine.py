@@ -137,9 +137,7 @@ class TritonEngine(TorchEngine):
             return table
         table = cells.new_empty(27, rows)
         if level == len(grid.parents):
-            voxels.neighbours_by_search[cdiv(rows, 128), 27](
-                cells, table, rows, level, 8 * cdiv(rows.bit_length(), 8), 128
-            )
+            voxels.neighbours_by_search[cdiv(rows, 32),](cells, table, rows, level, 4 * cdiv(rows.bit_length(), 4), 32)
         else:
             above = self.table(grid, level + 1, "same"), self.table(grid, level + 1, "down")
             voxels.neighbours[cdiv(rows, _BLOCK), 27](

@@ -66,7 +66,7 @@ class Layout:
             if tall and any(x < right and x + width > left for left, right in wall.taken):
                 continue
             if depth == 0 or self.reserve(wall.point(x), wall.point(x + width, -depth)):
-                wall.taken += [(x, x + width)] * tall
+                wall.taken += [(x, x + width)] if tall else []
                 return wall, x
         return None
 

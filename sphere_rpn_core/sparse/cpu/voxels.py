@@ -1,62 +1,85 @@
 """Voxels from points, their levels, and their neighbour tables."""
 
+from typing import Any
+
 import numpy as np
 
 from ...arrays import Array
-from ...compiled import kernel, parallel_kernel, prange
+from ...compiled import inlined, kernel, parallel_kernel, prange
 from .. import formulas
 from ..formulas import AXIS_BITS, HALF_EXTENT
 from ..grid import MOMENTS
+from .simd import add_row
 
 _spread = kernel(formulas.spread)
 NO_COLOUR = np.empty((0, 3), np.uint8)
+_CHUNK = 1024  # points that are located at once
 _MASK = 2 * HALF_EXTENT - 1
 
 
-@kernel
-def _slot(slots: Array, packed: Array, key: int) -> int:
+@inlined
+def _slot(slots: Array, packed: Array, key: int) -> Any:
     """Where `key` is, or belongs, in an open-addressed hash table of rows of `packed`."""
-    at = (key * 0x2545F4914F6CDD1D >> 36) & (len(slots) - 1)
-    while slots[at] >= 0 and packed[slots[at]] != key:
-        at = (at + 1) & (len(slots) - 1)
+    mask = np.uint64(len(slots) - 1)
+    at = np.uint64(key * 0x2545F4914F6CDD1D >> 36) & mask
+    while slots[at] >= 0 and packed[np.uint64(slots[at])] != key:
+        at = (at + np.uint64(1)) & mask
     return at
 
 
 @kernel
-def _sum_points(xyz: Array, rgb: Array, pose: Array, rows: Array, packed: Array, sums: Array) -> int:
-    slots, count, last, row = np.full(1 << 15, -1, np.int32), 0, -1, 0
-    (xx, xy, xz, xo), (yx, yy, yz, yo), (zx, zy, zz, zo) = pose[0], pose[1], pose[2]
-    for point in range(len(xyz)):
-        a, b, c = xyz[point, 0], xyz[point, 1], xyz[point, 2]
+def _locate(xyz: Array, pose: Array, keys: Array, places: Array) -> None:
+    """Each point's packed cell, or -1, and its place in the cell. Free of branches, so that it is vectorised."""
+    xx, xy, xz, xo = pose[0, 0], pose[0, 1], pose[0, 2], pose[0, 3]
+    yx, yy, yz, yo = pose[1, 0], pose[1, 1], pose[1, 2], pose[1, 3]
+    zx, zy, zz, zo = pose[2, 0], pose[2, 1], pose[2, 2], pose[2, 3]
+    edge, zero = np.float32(HALF_EXTENT), np.float32(0)
+    for point in range(len(xyz) // 3):
+        a, b, c = xyz[3 * point], xyz[3 * point + 1], xyz[3 * point + 2]
         x, y, z = a * xx + b * xy + c * xz + xo, a * yx + b * yy + c * yz + yo, a * zx + b * zy + c * zz + zo
         i, j, k = np.floor(x), np.floor(y), np.floor(z)
-        if not (abs(i) < HALF_EXTENT and abs(j) < HALF_EXTENT and abs(k) < HALF_EXTENT) or (
-            a == 0 and b == 0 and c == 0
-        ):
+        valid = (abs(i) < edge) & (abs(j) < edge) & (abs(k) < edge) & (abs(a) + abs(b) + abs(c) > zero)
+        key = (np.int64(np.int32(i + edge)) << AXIS_BITS | np.int32(j + edge)) << AXIS_BITS | np.int32(k + edge)
+        keys[point] = key if valid else -1
+        places[point], places[_CHUNK + point], places[2 * _CHUNK + point] = x - i, y - j, z - k
+
+
+@kernel
+def _sum_chunk(keys: Array, places: Array, rgb: Array, slots: Array, count: int, rows: Array, packed: Array, sums: Array) -> int:
+    """`rgb` and `sums` are flat."""
+    for point in range(len(rows)):
+        key = keys[point]
+        if key < 0:
             rows[point] = -1
             continue
-        key = (int(i) + HALF_EXTENT << AXIS_BITS | int(j) + HALF_EXTENT) << AXIS_BITS | int(k) + HALF_EXTENT
-        if key != last:  # a camera's next pixel is mostly in the same voxel
-            last, at = key, _slot(slots, packed, key)
-            if slots[at] < 0:
-                slots[at], packed[count], sums[count] = count, key, 0
-                count += 1
-            row = slots[at]
-            if 3 * count > len(slots):
-                slots = np.full(4 * len(slots), -1, np.int32)
-                for known in range(count):
-                    slots[_slot(slots, packed, packed[known])] = known
-        rows[point], own = row, np.uint64(row)
-        sums[own, 0] += x - i
-        sums[own, 1] += y - j
-        sums[own, 2] += z - k
-        sums[own, 7] += np.float32(1)
+        at = _slot(slots, packed, key)
+        if slots[at] < 0:
+            slots[at], packed[count] = count, key
+            for moment in range(MOMENTS):
+                sums[count * MOMENTS + moment] = 0
+            count += 1
+        rows[point] = slots[at]
+        red = green = blue = np.float32(0)
         if len(rgb):
-            red, green, blue = np.float32(rgb[point, 0]), np.float32(rgb[point, 1]), np.float32(rgb[point, 2])
-            sums[own, 3] += red
-            sums[own, 4] += green
-            sums[own, 5] += blue
-            sums[own, 6] += (red + green + blue) * (red + green + blue)
+            red, green, blue = np.float32(rgb[3 * point]), np.float32(rgb[3 * point + 1]), np.float32(rgb[3 * point + 2])
+        x, y, z, brightness = places[point], places[_CHUNK + point], places[2 * _CHUNK + point], red + green + blue
+        add_row(sums, slots[at], (x, y, z, red, green, blue, brightness * brightness, np.float32(1)))
+    return count
+
+
+@kernel
+def _sum_points(xyz: Array, rgb: Array, pose: Array, rows: Array, packed: Array, sums: Array) -> int:
+    slots, count = np.full(1 << 16, -1, np.int32), 0
+    keys, places = np.empty(_CHUNK, np.int64), np.empty(3 * _CHUNK, np.float32)
+    flat_xyz, flat_rgb, flat_sums = xyz.reshape(-1), rgb.reshape(-1), sums.reshape(-1)
+    for start in range(0, len(xyz), _CHUNK):
+        if 5 * (count + _CHUNK) > len(slots):  # a roomy table, since a collision is a mispredicted branch
+            slots = np.full(4 * len(slots), -1, np.int32)
+            for known in range(count):
+                slots[_slot(slots, packed, packed[known])] = known
+        triples = slice(3 * start, 3 * (start + _CHUNK))
+        _locate(flat_xyz[triples], pose, keys, places)
+        count = _sum_chunk(keys, places, flat_rgb[triples], slots, count, rows[start : start + _CHUNK], packed, flat_sums)
     return count
 
 

@@ -4,8 +4,9 @@ import triton
 import triton.language as tl
 
 from .. import formulas, spheres
+from .shared import device_function
 
-_overlap, _claim = triton.jit(formulas.overlap), triton.jit(formulas.claim)
+_overlap, _claim = device_function(formulas.overlap), device_function(formulas.claim)
 _MIN_DISTANCE = tl.constexpr(spheres.MIN_DISTANCE)
 
 

@@ -4,12 +4,13 @@ import triton
 import triton.language as tl
 
 from .. import formulas
+from .shared import device_function
 
 NO_KEY = 2**63 - 1
 PLACE_STEPS = 1 << 16  # sums are integers, so their order cannot change them
 HEADER = 16  # words for each scan: its (3, 4) pose in voxels, where its points end, and whether they have colour
 
-_spread = triton.jit(formulas.spread)
+_spread = device_function(formulas.spread)
 _HALF, _BITS = tl.constexpr(formulas.HALF_EXTENT), tl.constexpr(formulas.AXIS_BITS)
 _NO_KEY, _PLACE_STEPS, _HEADER = tl.constexpr(NO_KEY), tl.constexpr(PLACE_STEPS), tl.constexpr(HEADER)
 
@@ -155,14 +156,14 @@ def neighbours_by_search(
     cells: tl.tensor, table: tl.tensor, rows: tl.tensor, level: tl.tensor, steps: tl.constexpr, block: tl.constexpr
 ) -> None:
     """For the top level, which has no parents: a binary search of `steps` among its sorted cells."""
-    offset, row = tl.program_id(1), tl.program_id(0) * block + tl.arange(0, block)
+    offset, row = tl.arange(0, 32)[:, None], tl.program_id(0) * block + tl.arange(0, block)[None, :]
     scan, x, y, z = _cell(cells, row, rows)
     wanted = _key(scan, x + offset // 9 - 1, y + offset // 3 % 3 - 1, z + offset % 3 - 1, level)
-    before, found = tl.zeros([block], tl.int32), tl.full([block], -1, tl.int32)
+    before, found = tl.zeros([32, block], tl.int32), tl.full([32, block], -1, tl.int32)
     for step in range(steps):
         probe = before + (1 << steps - 1 - step) - 1
         other, i, j, k = _cell(cells, probe, rows)
         key = tl.where(other >= 0, _key(other, i, j, k, level), _NO_KEY)
         found = tl.where((key == wanted) & (scan >= 0), probe, found)
         before = tl.where(key < wanted, probe + 1, before)
-    tl.store(table + offset * rows + row, found, row < rows)
+    tl.store(table + offset * rows + row, found, (offset < 27) & (row < rows))

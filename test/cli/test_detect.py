@@ -1,0 +1,133 @@
+import json
+import subprocess
+import sys
+
+import laspy
+import numpy as np
+import pytest
+import scenes
+from plyfile import PlyData, PlyElement
+from pypcd4 import Encoding, PointCloud
+
+from sphere_rpn_core.cloud.cloud import Cloud, point_columns
+from sphere_rpn_core.cloud.formats import read_cloud, write_ply
+
+
+def room():
+    return scenes.scan().thinned(0.03)
+
+
+def write_any(path, form, scale=1):
+    sample = room()
+    records = Cloud.of(point_columns(sample.xyz * scale, sample.rgb) | {"intensity": np.arange(len(sample), dtype="f4")}).records[0]
+    if path.suffix.lower() == ".ply":
+        PlyData([PlyElement.describe(records, "vertex")], text=form == "ascii", byte_order=">" if form == "big" else "=").write(path)
+    elif path.suffix == ".pcd":
+        columns = [*sample.xyz.T, PointCloud.encode_rgb(sample.rgb).view(np.uint32)]
+        PointCloud.from_points(columns, ("x", "y", "z", "rgb"), [np.float32] * 3 + [np.uint32]).save(path, Encoding(form))
+    else:
+        las = laspy.create(point_format=3)
+        las.header.scales = [0.0001] * 3
+        las.x, las.y, las.z = sample.xyz.T
+        las.red, las.green, las.blue = sample.rgb.T.astype(np.uint16) * 257
+        las.write(path)
+    return path
+
+
+def printed(out):
+    return [(o["label"], np.array(o["center"])) for o in json.loads(out)["objects"]]
+
+
+FORMS = [("a.ply", "binary"), ("A.PLY", "big"), ("a.ply", "ascii"), ("a.pcd", "binary"), ("a.pcd", "binary_compressed"), ("a.pcd", "ascii"), ("a.las", ""), ("a.laz", "")]
+
+
+@pytest.mark.parametrize(("name", "form"), FORMS)
+def test_every_format_gives_the_same_and_names_a_cut(cli, detector, tmp_path, name, form):
+    path = write_any(tmp_path / name, form)
+    status, out, _ = cli("detect", path, "--json")
+    assert status == 0
+    assert list(json.loads(out)["objects"][0]) == ["label", "score", "center", "radius", "box", "points"]
+    assert np.array_equal(read_cloud(path).rgb, room().rgb)
+    scenes.assert_same(printed(out), scenes.places(detector.detect(room().xyz, room().rgb).objects))
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    status, out, err = cli("detect", path)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert "cut short" in err or "damaged" in err
+
+
+@pytest.mark.parametrize("name", ["a.ply", "a.pcd"])
+@pytest.mark.parametrize(
+    "edit",
+    [lambda text: text.replace(b"\n", b"\r\n"), lambda text: text.replace(b" ", b"  ") + b"\n\n"],
+    ids=["CRLF", "blanks"],
+)
+def test_text_files_as_editors_save_them(tmp_path, name, edit):
+    path = write_any(tmp_path / name, "ascii")
+    clean = read_cloud(path)
+    path.write_bytes(edit(path.read_bytes()))
+    assert np.array_equal(read_cloud(path).xyz, clean.xyz)
+
+
+def test_millimetres_are_named_and_then_give_the_same(cli, tmp_path):
+    path = write_any(tmp_path / "mm.ply", "binary", 1000)
+    status, _, err = cli("detect", path)
+    assert (status, "millimetres" in err, "--unit" in err) == (2, True, True)
+    expected = printed(cli("detect", write_any(tmp_path / "m.ply", "binary"), "--json")[1])
+    scenes.assert_same(printed(cli("detect", path, "--unit", "mm", "--json")[1]), expected)
+
+
+def test_outputs_keep_the_inputs_order_and_fields_and_are_not_overwritten(cli, tmp_path):
+    path, out = write_any(tmp_path / "<b>$x_$.ply", "binary"), tmp_path / "out"
+    assert cli("detect", path, "--out", out)[0] == 0
+    before, after = read_cloud(path).records, read_cloud(out / f"{path.stem}.labeled.ply").records
+    assert after.dtype.names == (*before.dtype.names, "label", "instance")
+    assert all(np.array_equal(before[name], after[name]) for name in before.dtype.names)
+    listed = json.loads((out / f"{path.stem}.json").read_text())["objects"]
+    assert [o["points"] for o in listed] == np.bincount(after["instance"][0] + 1)[1:].tolist()
+    assert (out / f"{path.stem}.png").read_bytes().startswith(b"\x89PNG")
+    assert "<h1>&lt;b&gt;$x_$.ply</h1>" in (out / f"{path.stem}.html").read_text()
+    status, _, err = cli("detect", path, "--out", out)
+    assert (status, "--overwrite" in err) == (2, True)
+    assert cli("detect", path, "--out", out, "--overwrite")[0] == 0
+
+
+def test_one_bad_file_in_a_folder_costs_only_itself(cli, tmp_path):
+    (tmp_path / "a.pcd").write_text("hello")
+    write_any(tmp_path / "b.ply", "binary")
+    write_ply(tmp_path / "c.ply", Cloud.of(point_columns(np.empty((0, 3), "f4"), None)))
+    status, out, err = cli("detect", tmp_path, "--json")
+    assert (status, [len(json.loads(line)["objects"]) for line in out.splitlines()]) == (2, [3, 0])
+    assert "a.pcd has no PCD header" in err
+
+
+@pytest.mark.parametrize("points", [10**9, 10**8])
+@pytest.mark.parametrize(
+    ("name", "header"),
+    [
+        ("a.ply", "ply\nformat ascii 1.0\nelement vertex {0}\nproperty float x\nend_header\n"),
+        ("a.pcd", "FIELDS x\nSIZE 4\nTYPE F\nCOUNT 1\nWIDTH {0}\nHEIGHT 1\nPOINTS {0}\nDATA binary\n"),
+    ],
+)
+def test_a_header_that_promises_too_much_is_refused(cli, tmp_path, name, header, points):
+    (tmp_path / name).write_text(header.format(points))
+    status, _, err = cli("detect", tmp_path / name)
+    assert (status, f"{points:,} points" in err) == (2, True)
+
+
+def test_every_real_file_is_read(cli, shared):
+    status, out, _ = cli("detect", shared, "--json")
+    assert (status, len(out.splitlines())) == (0, 8)
+
+
+def test_help_loads_nothing_slow():
+    code = "import sys; from sphere_rpn_core.cli.main import main\ntry: main(['detect', '--help'])\nfinally: print(sorted({'torch', 'numba', 'numpy'} & set(sys.modules)))"
+    out = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+    assert "examples:" in out
+    assert out.endswith("[]\n")
+
+
+def test_bench_times_each_engine_and_stage(cli):
+    status, out, _ = cli("bench", "--recipes", "default", "--clouds", "frame", "--engines", "numba", "torch", "--device", "cpu", "--seconds", 0, "--json")
+    rows = json.loads(out)
+    assert (status, [row["engine"] for row in rows]) == (0, ["numba", "torch"])
+    assert all(row["points"] == 640 * 480 and list(row["stages_ms"]) == ["level", "voxels", "network", "decode"] for row in rows)

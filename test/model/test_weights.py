@@ -1,0 +1,40 @@
+import json
+
+import pytest
+import torch
+from safetensors.torch import save_file
+
+from sphere_rpn_core import InputError
+from sphere_rpn_core.files import replacing
+from sphere_rpn_core.model.weights import SHIPPED, load_weights, save_weights
+
+
+def test_the_shipped_weights_are_small_and_survive_a_round_trip(tmp_path):
+    assert SHIPPED.stat().st_size < 16e6
+    save_weights(tmp_path / "copy.safetensors", load_weights())
+    assert (tmp_path / "copy.safetensors").read_bytes() == SHIPPED.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("write", "cause"),
+    [
+        (lambda path: None, "no weights file"),
+        (lambda path: path.write_bytes(SHIPPED.read_bytes()[:100_000]), "damaged"),
+        (lambda path: torch.save({}, path), "not a safetensors file"),
+        (lambda path: save_file({"w": torch.ones(1)}, path), "another program"),
+        (lambda path: save_file({}, path, {"sphere_rpn": json.dumps({"format": 2})}), "newer format 2"),
+    ],
+)
+def test_unusable_weights_are_named_for_what_they_are(tmp_path, write, cause):
+    write(tmp_path / "weights")
+    with pytest.raises(InputError, match=cause):
+        load_weights(tmp_path / "weights")
+
+
+def test_a_failed_write_leaves_the_last_file_whole(tmp_path):
+    path = tmp_path / "kept"
+    path.write_text("whole")
+    with pytest.raises(OSError, match="No space"), replacing(path) as partial, open("/dev/full", "w") as full:  # noqa: PTH123
+        partial.write_text("half")
+        full.write("more")
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("kept", "whole")]

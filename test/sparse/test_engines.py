@@ -1,0 +1,154 @@
+"""Every engine against the reference."""
+
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scenes
+import torch
+from engines import ALL, STAY, engine_named, random_scans
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sphere_rpn_core import Detector, InputError
+from sphere_rpn_core.detector import Request
+from sphere_rpn_core.model.architecture import ARCHITECTURES
+from sphere_rpn_core.model.network import Network
+from sphere_rpn_core.model.weights import load_weights
+from sphere_rpn_core.sparse.grid import MergeRule, Scan, Spheres, Voxels
+from sphere_rpn_core.sparse.spheres import sphere_iou
+
+FAST = ["numba", "triton"]
+
+
+def test_a_voxel_holds_the_mean_of_its_points():
+    xyz = np.array([[0.1, 0.2, 0.3], [np.nan, 0, 0], [0.3, 0.2, 0.1], [0, 0, 0], [-0.5, 0.5, 0.5], [1e6, 0, 0]], np.float32)
+    rgb = np.array([[255, 0, 0], [9, 9, 9], [0, 0, 255], [9, 9, 9], [0, 255, 0], [9, 9, 9]], np.uint8)
+    grid = engine_named("torch").grid([Scan(xyz, rgb, STAY)], 1.0, 2)
+    assert grid.voxel_of_point.tolist() == [1, -1, 1, -1, 0, -1]
+    assert grid.cells[0].tolist() == [[0, -1, 0, 0], [0, 0, 0, 0]]
+    assert grid.moments[1].tolist() == pytest.approx([0.2, 0.2, 0.2, 0.5, 0, 0.5, 1 / 9, 1])
+
+
+@pytest.mark.parametrize("name", FAST)
+@settings(max_examples=4)
+@given(seed=st.integers(0, 99), extent=st.sampled_from([2, 9, 100_000]), points=st.lists(st.integers(1, 400), min_size=1, max_size=3))
+def test_grids_and_tables_agree(name, seed, extent, points):
+    scans = random_scans(seed, points, -extent, extent)
+    scans[0].xyz[1::7] = np.nan
+    scans[-1] = scans[-1]._replace(rgb=None)
+    reference, engine = engine_named("torch"), engine_named(name)
+    expected, got = reference.grid(scans, 1.0, 3), engine.grid(scans, 1.0, 3)
+    assert torch.equal(got.voxel_of_point.cpu(), expected.voxel_of_point)
+    assert torch.allclose(got.moments.cpu(), expected.moments, atol=1e-4)
+    for level, kind in [(0, "same"), (1, "same"), (2, "same"), (1, "down"), (0, "up")]:
+        assert torch.equal(got.cells[level].cpu(), expected.cells[level])
+        assert torch.equal(engine.table(got, level, kind).cpu(), reference.table(expected, level, kind))
+
+
+def random_spheres(seed, count):
+    generator = torch.Generator().manual_seed(seed)
+    geometry = torch.rand(2, count, 4, generator=generator) * torch.tensor([2, 2, 2, 0.8]) + 0.1
+    geometry[:, 1] = geometry[:, 0]
+    score = torch.rand(2, count, generator=generator).sort(descending=True).values
+    score[1, count // 2 :] = -1
+    return Spheres(geometry, score, torch.randint(3, (2, count), generator=generator))
+
+
+def on(engine, values):
+    return type(values)(*(value.to(engine.device) for value in values))
+
+
+@pytest.mark.parametrize("name", ["torch", *FAST])
+@settings(max_examples=8)
+@given(seed=st.integers(0, 999), count=st.integers(2, 150))
+def test_suppression_keeps_exactly_what_no_better_kept_sphere_overlaps(name, seed, count):
+    spheres, engine = random_spheres(seed, count), engine_named(name)
+    for scan, kept in enumerate(engine.suppress(on(engine, spheres), 0.25, 20).tolist()):
+        geometry, score, label = (values[scan] for values in spheres)
+        clash, expected = (sphere_iou(geometry[:, None], geometry) > 0.25) & (label[:, None] == label), []
+        for row in range(count):
+            expected += [row] * bool(score[row] >= 0 and not clash[row, expected].any())
+        assert kept == (expected + [-1] * 20)[:20]
+
+
+@pytest.mark.parametrize("name", FAST)
+def test_merges_agree(name):
+    torch.manual_seed(0)
+    position, spheres, rule = torch.rand(500, 3) * 2, random_spheres(0, 30), MergeRule(1.1, 0.15, 4.0)
+    voxels = Voxels((torch.arange(500) >= 290).int(), position, position + torch.randn(500, 3) / 5, torch.randn(500, 5).softmax(1))
+    reference, engine = engine_named("torch"), engine_named(name)
+    expected, got = reference.merge(voxels, spheres, rule), engine.merge(on(engine, voxels), on(engine, spheres), rule)
+    assert (expected.owner >= 0).sum() > 100
+    assert torch.equal(got.owner.cpu(), expected.owner)
+    assert torch.allclose(got.tally.cpu(), expected.tally, atol=1e-4)
+    counts, real = engine.count_classes(on(engine, voxels), on(engine, spheres)).cpu(), spheres.score >= 0
+    assert torch.allclose(counts[real], reference.count_classes(voxels, spheres)[real], atol=0.02)
+    for hard in (False, True):
+        logits = torch.randn(300, 21) * 5
+        for ours, theirs in zip(engine.classify(logits.to(engine.device), hard), reference.classify(logits, hard), strict=True):
+            assert torch.allclose(ours.cpu().float(), theirs.float(), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", [name for name in ALL if name != "torch"])
+def test_the_shipped_weights_give_the_same_objects(name):
+    """On one chair, since the interpreter is slow."""
+    sample = scenes.view().moved(scenes.POSE)
+    sample = sample[np.linalg.norm(sample.xyz - [2.7, 1.7, 0.4], axis=1) < 0.9]
+    engines = engine_named("torch"), engine_named(name, low_precision=True)
+    expected, got = (Detector(load_weights(), engine).detect(sample.xyz, sample.rgb, "z") for engine in engines)
+    scenes.assert_same(scenes.places(got.objects), scenes.places(expected.objects), within=0.02)
+    assert (got.semantic == expected.semantic).mean() > 0.99
+    assert (got.instance == expected.instance).mean() > 0.99
+
+
+def tiny(recipe):
+    torch.manual_seed(0)
+    shape = ARCHITECTURES[recipe]
+    narrow = (32,) * len(shape.widths)
+    return Network(replace(shape, widths=narrow, pyramid=narrow, blocks=(0,) * len(narrow))).randomise()
+
+
+@pytest.mark.parametrize("name", ["numba", "spconv"])
+def test_the_papers_network_agrees(name):
+    request = Request(*random_scans(0, [3000], 0, 0.6)[0][:2], "z")
+    expected, got = (Detector(tiny("paper"), engine_named(n)).detect_batch([request] * 2, 0)[1] for n in ("torch", name))
+    assert (got.semantic == expected.semantic).mean() > 0.999
+    scenes.assert_same(scenes.places(got.objects[:5]), scenes.places(expected.objects[:5]), within=1e-3)
+
+
+def test_triton_reruns_a_cloud_that_outgrows_its_buffers_and_then_records_no_more():
+    engine, reference = engine_named("triton"), engine_named("torch")
+
+    def step(grid):
+        return grid.cells[0], grid.voxel_of_point, engine.table(grid, 0, "same")
+
+    for extent, points, recordings in [(1, 600, 1), (30, 500, 2), (5, 300, 2), (30, 520, 2)]:
+        scans = random_scans(0, [points], -extent, extent)
+        (cells, voxel_of_point, table), expected = engine.run(step, scans, 1.0, 3), reference.grid(scans, 1.0, 3)
+        size = len(expected.moments)
+        assert (cells[:size] == expected.cells[0].numpy()).all()
+        assert (cells[size:] == -1).all()
+        assert (voxel_of_point[:points] == expected.voxel_of_point.numpy()).all()
+        assert (table[:, :size] == reference.table(expected, 0, "same").numpy()).all()
+        assert engine.recordings == recordings
+
+
+@pytest.mark.parametrize("capability", [80])
+def test_triton_kernels_compile_for_real_gpus(capability):
+    pytest.importorskip("triton")
+    command = [sys.executable, Path(__file__).with_name("compile_triton.py"), str(capability)]
+    run = subprocess.run(command, env=os.environ | {"TRITON_INTERPRET": "0"}, capture_output=True, text=True)
+    assert run.stdout.split() == [
+        "convolve", "count_classes", "family", "fill_level", "merge", "neighbours", "neighbours_by_search",
+        "point_keys", "sum_values", "suppress", "voxel_starts", "weight_gradient",
+    ], run.stderr[-3000:]  # fmt: skip
+
+
+def test_an_engine_on_the_wrong_device_is_refused():
+    with pytest.raises(InputError, match="not available on cpu"):
+        Detector.load(device="cpu", engine="triton")
