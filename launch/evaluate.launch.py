@@ -1,9 +1,10 @@
 """Plays a bag through the live node on simulated time, and records its outputs for `sphere-rpn evaluate`."""
 
-from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, IncludeLaunchDescription, Shutdown, TimerAction
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch.substitutions import LaunchConfiguration, ThisLaunchFileDir
+
+from launch import LaunchDescription
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -83,10 +83,12 @@ class Detector:
             return levels[0]
         step = len(xyz) // 2_000_000 | 1
         rows = step * np.flatnonzero(np.abs(xyz[::step] - levels[0].origin).max(1) < 6)
-        tries = self.detect_batch([Request(xyz[rows], None if rgb is None else rgb[rows], level=level) for level in levels], 0.3)
+        tries = self.detect_batch(
+            [Request(xyz[rows], None if rgb is None else rgb[rows], level=level) for level in levels], 0.3
+        )
         belief = np.array([sum(o.score**4 for o in found.objects if o.label not in _ANY_WAY_UP) for found in tries])
         belief[0] = 1.3 * belief[0] + 0.2
-        return levels[belief.argmax()]
+        return levels[int(belief.argmax())]
 
     def _on_device(self, grid: Grid) -> Decoded:
         return decode(self.network.shape, self.engine, grid, self.network(self.engine, grid))
@@ -110,5 +112,3 @@ class Detector:
             label = self.classes[decoded.label[scan, index]]
             objects.append(DetectedObject(label, float(score[index]), level.to_cloud(centre), radius, box, int(count)))
         return Detections(objects, instance, semantic, level)
-
-

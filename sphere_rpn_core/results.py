@@ -40,7 +40,7 @@ class Box:
 
     def edges(self) -> Array:
         """(12, 2, 3)"""
-        return self.corners()[np.array([(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit])]
+        return self.corners().take([(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit], axis=0)
 
 
 @dataclass(frozen=True, eq=False)

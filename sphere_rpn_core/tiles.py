@@ -11,7 +11,7 @@ from tqdm import tqdm
 from .arrays import Array
 from .cloud.checks import checked_colours, checked_points
 from .cloud.level import Level, Up, find_levels
-from .cloud.surfaces import patches_of, sample_points
+from .cloud.surfaces import patches_of, sample_points, seen_from_origin
 from .detector import Detector, Request
 from .results import DetectedObject, Detections
 
@@ -28,11 +28,10 @@ def detect_in_tiles(detector: Detector, xyz: ArrayLike, rgb: ArrayLike | None = 
     points = checked_points(xyz)
     colours = checked_colours(rgb, len(points))
     level = detector.likeliest(find_levels(points, up), points, colours)
-    sample = (sample_points(points) - level.origin) @ level.rotation.T
-    floors = storeys(sample)
-    if len(sample) < 100 or (
-        len(floors) == 1 and np.ptp(np.percentile(sample[:, :2], [1, 99], axis=0), axis=0).max() < _TILE + 2 * _OVERLAP
-    ):
+    own = sample_points(points)
+    sample = (own - level.origin) @ level.rotation.T
+    floors = [0.0] if len(sample) < 100 or seen_from_origin(own) else storeys(sample)
+    if len(floors) == 1 and np.count_nonzero(np.abs(sample[:, :2]).max(1) > _TILE) <= 0.02 * len(sample):
         return detector.detect_batch([Request(points, colours, level=level)])[0]
 
     local = np.empty((3, len(points)), np.float32)

@@ -7,9 +7,7 @@ from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescri
 from rclpy.node import Node
 
 from sphere_rpn_core import InputError
-from sphere_rpn_core.robot.settings import Settings
-
-_DEFAULTS = {declared.name: declared.default for declared in fields(Settings)}
+from sphere_rpn_core.robot.settings import KINDS, Settings
 
 
 def declare(node: Node) -> Settings:
@@ -32,15 +30,14 @@ def declare(node: Node) -> Settings:
 
 def as_settings(values: dict[str, Any]) -> dict[str, Any]:
     """Those of the parameters that are settings, each in its setting's type."""
-    return {name: _typed(name, value) for name, value in values.items() if name in _DEFAULTS}
+    return {name: _typed(name, value) for name, value in values.items() if name in KINDS}
 
 
 def _typed(name: str, value: Any) -> Any:
-    kind = type(_DEFAULTS[name])
+    kind = KINDS[name]
     if kind is str and (value is None or isinstance(value, list)):
         return ",".join(map(str, value or ()))
     if type(value) is kind or (kind, type(value)) in ((float, int), (str, int), (str, float)):
         return kind(value)
-    raise InputError(
-        f"{name} is {value!r}; it must be {'text' if kind is str else 'a number' if kind is float else 'a whole number'}"
-    )
+    wanted = {str: "text", float: "a number", int: "a whole number"}[kind]
+    raise InputError(f"{name} is {value!r}; it must be {wanted}")

@@ -22,11 +22,12 @@ def sensor_clouds(node: Node) -> list[str]:
 class Sensor:
     def __init__(self, node: Node, name: str, callback: Callable[[str, PointCloud2], None]) -> None:
         self._node, self.name, self._callback = node, name, callback
-        self._named = self.topic = node.resolve_topic_name(name)
+        self._named: str = node.resolve_topic_name(name)
+        self.topic = self._named
         self._may_adopt = self._named == node.resolve_topic_name("points", only_expand=True)
         self._offer = (ReliabilityPolicy.RELIABLE, DurabilityPolicy.VOLATILE)
-        self._started = self.last_heard = time.monotonic()
-        self._candidate: tuple[list[str], float] = ([], self._started)
+        self.last_heard = time.monotonic()
+        self._candidate: tuple[list[str], float] = ([], self.last_heard)
         self._subscribe()
 
     def _subscribe(self) -> None:
@@ -41,7 +42,7 @@ class Sensor:
         self._node.destroy_subscription(self._subscription)
 
     def follow(self) -> None:
-        """Call often. A reliable subscriber gets nothing from a best-effort publisher, and the reverse loses large clouds."""
+        """Call often. A reliable subscriber never hears a best-effort publisher; the reverse loses large clouds."""
         topic = self._wanted_topic()
         offers = [publisher.qos_profile for publisher in self._node.get_publishers_info_by_topic(topic)]
         if not offers:

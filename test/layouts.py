@@ -31,7 +31,9 @@ SAME = {
     "rgb as uint32": lambda: laid_out([*XYZ, ("rgb", "u4", 12)], 16),
     "split colour": lambda: laid_out([*XYZ, ("r", "u1", 12), ("g", "u1", 13), ("b", "u1", 14)], 15),
     "padded points": lambda: laid_out([*XYZ, ("rgb", "f4", 16)], 32),
-    "out of order and mixed": lambda: laid_out([("z", "f4", 2), ("ring", "u2", 0), ("rgb", "u4", 18), ("x", "f4", 14), ("y", "f8", 6)], 23),
+    "out of order and mixed": lambda: laid_out(
+        [("z", "f4", 2), ("ring", "u2", 0), ("rgb", "u4", 18), ("x", "f4", 14), ("y", "f8", 6)], 23
+    ),
     "unaligned float64": lambda: laid_out([("x", "f8", 1), ("y", "f8", 9), ("z", "f8", 17), ("rgb", "f4", 25)], 29),
     "big-endian": lambda: laid_out(USUAL, 16, order=">"),
     "padded rows": lambda: laid_out(USUAL, 16, row_padding=24),

@@ -68,7 +68,9 @@ class Live:
         for topic in topics:
             durability = DurabilityPolicy.TRANSIENT_LOCAL if topic in messages.LATCHED else DurabilityPolicy.VOLATILE
             kind = message_type(messages.TYPES[topic.removesuffix("_2")])
-            self.node.create_subscription(kind, f"sphere_rpn/{topic}", self.got[topic].append, QoSProfile(depth=50, durability=durability))
+            self.node.create_subscription(
+                kind, f"sphere_rpn/{topic}", self.got[topic].append, QoSProfile(depth=50, durability=durability)
+            )
 
     def camera(self, topic="points", qos=5):
         publisher = self.node.create_publisher(PointCloud2, topic, qos)
@@ -97,7 +99,10 @@ class Live:
         """The next diagnostic status whose message has these words."""
         self.got["diagnostics"].clear()
         name = f"{self.namespace}/sphere_rpn: detector"[1:]
-        found = self.until(lambda: [s for m in self.got["diagnostics"] for s in m.status if s.name == name and saying in s.message], meanwhile=meanwhile)
+        found = self.until(
+            lambda: [s for m in self.got["diagnostics"] for s in m.status if s.name == name and saying in s.message],
+            meanwhile=meanwhile,
+        )
         return found[-1].message, {pair.key: pair.value for pair in found[-1].values}
 
     def call(self, kind, service, **values):
@@ -110,7 +115,9 @@ class Live:
         return future.result()
 
     def set(self, name, value):
-        return self.call(SetParameters, "set_parameters", parameters=[Parameter(name, value=value).to_parameter_msg()]).results[0]
+        return self.call(
+            SetParameters, "set_parameters", parameters=[Parameter(name, value=value).to_parameter_msg()]
+        ).results[0]
 
     def close(self):
         self.process.kill()

@@ -28,7 +28,7 @@ def bare_room(width=5, depth=5):
 def lounge():
     """Two chairs and a sofa, all facing the camera at POSE."""
     room = bare_room()
-    for seed, (kind, (x, y)) in enumerate(FURNITURE):
+    for seed, (kind, (x, y)) in zip((11, 11, 2), FURNITURE, strict=True):
         room.shape.add(furniture.BUILDERS[kind](Dice(seed)), (x, y, 0), -np.pi / 2)
         room.reserve((x - 0.5, y - 0.9 * (kind == "sofa") - 0.3, 0), (x + 0.5, y + 0.9 * (kind == "sofa") + 0.3, 0))
     return room

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import scenes
+import torch
 from scipy.spatial.transform import Rotation
 
 from sphere_rpn_core import InputError
@@ -12,7 +13,11 @@ from sphere_rpn_core.detector import Request
 from sphere_rpn_core.robot.transforms import apply
 from sphere_rpn_core.tiles import detect_in_tiles
 
-TUM_OFFICE = [({"chair"}, (-0.65, 0.35, 1.78), 0.4), ({"chair"}, (0.58, 0.17, 2.03), 0.4), ({"desk", "table"}, (0.13, -0.13, 2.36), 0.7)]
+TUM_OFFICE = [
+    ({"chair"}, (-0.65, 0.35, 1.78), 0.4),
+    ({"chair"}, (0.58, 0.17, 2.03), 0.4),
+    ({"desk", "table"}, (0.13, -0.13, 2.36), 0.7),
+]
 OFFICE1 = [({"chair"}, (-0.57, 0.57, 2.30), 0.5), ({"door"}, (-0.15, 0.29, 5.12), 0.9)]
 
 
@@ -55,7 +60,13 @@ def test_a_batch_gives_what_its_clouds_give_alone(detector):
 
 @pytest.mark.parametrize(
     ("turn", "shift"),
-    [((0, 0, 37), (0, 0, 0)), ((0, 0, 0), (-2, -2, 3.2)), ((-90, 0, 0), (0, 0, 0)), ((0, 0, 0), (5e5, 4e6, 300)), ((4, -3, 0), (0, 0, 0))],
+    [
+        ((0, 0, 37), (0, 0, 0)),
+        ((0, 0, 0), (-2, -2, 3.2)),
+        ((-90, 0, 0), (0, 0, 0)),
+        ((0, 0, 0), (5e5, 4e6, 300)),
+        ((4, -3, 0), (0, 0, 0)),
+    ],
     ids=["turned", "upper storey", "y up", "survey frame", "tilted"],
 )
 def test_a_scan_gives_the_same_in_any_coordinates(detector, turn, shift):
@@ -80,13 +91,19 @@ def test_up_and_the_floor_are_found_for_a_camera(detector, height, pitch):
     assert apply(pose, level.origin)[2] == pytest.approx(0, abs=0.04 if level.floor_seen else 0.25)
 
 
-@pytest.mark.parametrize("form", [lambda rgb: rgb / 255, lambda rgb: rgb.astype(np.uint16) * 257, lambda rgb: rgb.astype(np.int64)])
+@pytest.mark.parametrize(
+    "form", [lambda rgb: rgb / 255, lambda rgb: rgb.astype(np.uint16) * 257, lambda rgb: rgb.astype(np.int64)]
+)
 def test_colour_in_other_forms_gives_the_same(detector, form):
     sample = scenes.view()
-    assert np.array_equal(detector.detect(sample.xyz, form(sample.rgb)).instance, detector.detect(sample.xyz, sample.rgb).instance)
+    assert np.array_equal(
+        detector.detect(sample.xyz, form(sample.rgb)).instance, detector.detect(sample.xyz, sample.rgb).instance
+    )
 
 
-@pytest.mark.parametrize("xyz", [np.empty((0, 3)), np.ones((1, 3)), np.full((50, 3), np.nan), np.zeros((50, 3)), np.ones((9000, 3))])
+@pytest.mark.parametrize(
+    "xyz", [np.empty((0, 3)), np.ones((1, 3)), np.full((50, 3), np.nan), np.zeros((50, 3)), np.ones((9000, 3))]
+)
 def test_next_to_nothing_gives_no_objects(detector, xyz):
     found = detector.detect(xyz)
     assert (found.objects, found.instance.tolist()) == ([], [-1] * len(xyz))
@@ -122,6 +139,17 @@ def test_a_building_gives_the_objects_of_its_rooms_once_each(detector):
     shifts = [np.array([5.6 * x, 5.6 * y, 3.4 * storey]) for x in range(3) for y in range(2) for storey in range(2)]
     building = Sample.joined([room.moved(np.c_[np.eye(3), shift]) for shift in shifts])
     alone, found = detector.detect(room.xyz, room.rgb).objects, detect_in_tiles(detector, building.xyz, building.rgb)
-    scenes.assert_same(scenes.places(found.objects), [(o.label, o.center + shift) for shift in shifts for o in alone], within=0.15)
+    scenes.assert_same(
+        scenes.places(found.objects), [(o.label, o.center + shift) for shift in shifts for o in alone], within=0.15
+    )
     assert (found.semantic >= 0).all()
     assert [o.points for o in found.objects] == np.bincount(found.instance + 1)[1:].tolist()
+
+
+def test_the_number_of_threads_does_not_change_the_result(detector):
+    sample, usual, results = scenes.scan(), torch.get_num_threads(), []
+    for threads in (1, 2):
+        torch.set_num_threads(threads)
+        results.append(detector.detect(sample.xyz, sample.rgb, min_score=0).instance)
+    torch.set_num_threads(usual)
+    assert np.array_equal(*results)

@@ -2,7 +2,7 @@
 
 from collections import deque
 from io import BytesIO
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any, Protocol
 
 import numpy as np
@@ -59,7 +59,10 @@ def _only(bag: Bag, topics: list[str], option: str) -> str:
 
 
 def _nearest(topic: str, others: list[str]) -> str:
-    return max(others, key=lambda other: len(commonprefix([topic, other])), default="")
+    def shared(other: str) -> int:
+        return len(list(takewhile(bool, map(str.__eq__, topic.split("/"), other.split("/")))))
+
+    return max(others, key=shared, default="")
 
 
 class Clouds:

@@ -1,11 +1,10 @@
 """Options of the commands that run the pipeline over a bag."""
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
-from ..robot.settings import Settings
+from ..robot.settings import KINDS, Settings
 
 if TYPE_CHECKING:
     from ..bags.reader import Bag
@@ -29,9 +28,7 @@ def source_of(bag: "Bag", options: Namespace) -> "Source":
 
 
 def settings_of(options: Namespace) -> Settings:
-    kinds = {
-        declared.name: type(declared.default) for declared in fields(Settings) if declared.name not in _HAVE_OPTIONS
-    }
+    kinds = {name: kind for name, kind in KINDS.items() if name not in _HAVE_OPTIONS}
     values: dict[str, Any] = {} if options.min_score is None else {"min_score": options.min_score}
     for item in options.set:
         name, _, text = (part.strip() for part in item.replace(":=", "=").partition("="))

@@ -59,7 +59,7 @@ def _files(inputs: list[Path]) -> dict[Path, Path]:
     """Each file, with the name that its outputs start with."""
     from ..cloud.formats import SUFFIXES, cloud_files
 
-    files = {}
+    files: dict[Path, Path] = {}
     for given in inputs:
         if not given.exists():
             raise InputError(f"there is no file or folder at {given}")

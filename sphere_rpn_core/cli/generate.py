@@ -24,6 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--furniture", type=Path, metavar="DIR", help="Sweet Home 3D libraries, to add to the parametric furniture"
     )
+    parser.add_argument("--kind", help="only this kind of room, such as office or open_plan")
     parser.add_argument("--held-out", action="store_true", help="use the meshes that are kept out of training")
     parser.add_argument("--bag", action="store_true", help="write a ROS 2 bag of one room, with truth.yaml")
     parser.add_argument("--frames", type=number(int, 1), default=60, help="of the bag")
@@ -33,11 +34,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from ..data.generate import generate
+    from ..data.generate import Order, generate
+    from ..data.rooms.furnish import ROOMS
     from ..data.rooms.library import Library
     from ..files import refuse_to_overwrite
 
     refuse_to_overwrite(options.out, options.overwrite)
+    if options.kind not in (None, *ROOMS):
+        raise InputError(f"--kind must be one of {', '.join(ROOMS)}")
     if options.held_out and not options.furniture:
         raise InputError("--held-out needs --furniture")
     library = Library.load(options.furniture, options.held_out) if options.furniture else Library({})
@@ -46,5 +50,11 @@ def run(options: Namespace) -> None:
 
         write_tour(options.out, library, options.frames, options.seed)
     else:
-        generate(options.out, options.rooms, library, options.views, options.whole, options.seed, options.workers)
+        generate(
+            options.out,
+            options.rooms,
+            library,
+            Order(options.views, options.whole, options.seed, options.kind),
+            options.workers,
+        )
     print(options.out)

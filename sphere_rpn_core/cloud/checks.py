@@ -16,7 +16,7 @@ def checked_points(xyz: ArrayLike) -> Array:
     if points.ndim < 2 or points.shape[-1] != 3 or points.dtype.kind not in "fiu":
         raise InputError(f"xyz must be numbers of shape (N, 3), not {points.dtype} of shape {points.shape}")
     refuse_too_many(points.size // 3)
-    return np.require(points.reshape(-1, 3), np.float32 if points.dtype == np.float32 else np.float64, "CAW")
+    return np.require(points.reshape(-1, 3), np.float32 if points.dtype == np.float32 else np.float64, ["C", "A", "W"])
 
 
 def refuse_too_many(points: int) -> None:
@@ -46,7 +46,7 @@ def checked_colours(rgb: ArrayLike | None, points: int) -> Array | None:
         )
     if (colours[::97] == colours[:1]).all() and (colours == colours[:1]).all():
         return None
-    return np.require(colours, np.uint8, "CAW")
+    return np.require(colours, np.uint8, ["C", "A", "W"])
 
 
 def near_origin(xyz: Array, level: Level) -> tuple[Array, Array]:

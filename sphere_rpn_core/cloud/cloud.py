@@ -57,7 +57,7 @@ class Cloud:
 
     def _stacked(self, names: str | tuple[str, ...], at_least: type) -> Array:
         columns = [column for name in names if (column := self.field(name)) is not None]
-        return np.stack(columns, -1, dtype=np.result_type(at_least, *columns)).reshape(-1, 3)
+        return np.asarray(np.stack(columns, -1, dtype=np.result_type(at_least, *columns)).reshape(-1, 3))
 
 
 def point_columns(xyz: Array, rgb: Array | None) -> dict[str, Array]:
@@ -75,7 +75,7 @@ def project_depth(depth: Array, fx: float, fy: float, cx: float, cy: float) -> A
 
 def with_labels(cloud: Cloud, label: Array, instance: Array) -> Cloud:
     """The same points in the same order, with their fields in forms that PLY has, and with the two new ones."""
-    columns = {}
+    columns: dict[str, Array] = {}
     for name in cloud.records.dtype.names or ():
         column = cloud.records[name].ravel()
         if name.lower() in ("rgb", "rgba") and cloud.rgb is not None:

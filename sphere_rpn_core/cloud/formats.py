@@ -57,10 +57,10 @@ def _refuse_empty_promise(path: Path, points: int, points_in_a_byte: int = 1) ->
 
 
 def _read_pcd(path: Path) -> Cloud:
-    from pypcd4 import MetaData, PointCloud
+    from pypcd4.pypcd4 import MetaData, PointCloud
 
     with path.open("rb") as file:
-        lines = []
+        lines: list[str] = []
         while not lines or not lines[-1].startswith("DATA"):
             if not (line := file.readline(4096)) or len(lines) > 100:
                 raise InputError(f"{path} has no PCD header")

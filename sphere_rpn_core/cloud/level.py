@@ -14,6 +14,7 @@ Up = str | Sequence[float] | Array
 AXES = {"x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1), "-x": (-1, 0, 0), "-y": (0, -1, 0), "-z": (0, 0, -1)}
 _OPTICAL_UP = np.array([0, -np.cos(0.3), -np.sin(0.3)])  # cameras mostly look down a little
 _MAX_SPREAD = 90  # metres; more than any building, and less than a room in centimetres
+_NARROWING = (42, 35, 25, 15, 10, 6, 4)  # degrees within which surfaces count as level or upright
 _USUAL_HEIGHT = 1.35  # of a sensor that sees no floor
 
 
@@ -70,6 +71,17 @@ def find_levels(xyz: Array, up: Up = "auto", floor: float | None = None) -> list
     return [level(vertical) for vertical in verticals]
 
 
+def height_over_floor(xyz: Array, up: Array, point: Array) -> float | None:
+    """Of `point`, if the cloud shows a floor. `up` may be a few degrees off, as a sensor's mount often is."""
+    points = sample_points(xyz)
+    if len(points) == 0:
+        return None
+    patches = patches_of(points, point)
+    vertical = _settle(patches.normal, up, _NARROWING[-3:])
+    height, seen = _floor(patches, vertical, -point @ vertical, camera=False)
+    return -height if seen else None
+
+
 def _quantile(values: Array, share: float) -> float:
     """Without interpolation, and many times quicker than NumPy's on short arrays."""
     return float(np.sort(values)[int(share * (len(values) - 1))])
@@ -86,10 +98,10 @@ def _given_up(up: Up) -> Array | None:
     return np.asarray(vector / np.linalg.norm(vector))
 
 
-def _settle(normals: Array, guess: Array) -> Array:
+def _settle(normals: Array, guess: Array, angles: tuple[int, ...] = _NARROWING) -> Array:
     """The direction near `guess` that most surfaces are either parallel or square to."""
     normals, up = normals[normals.any(1)], guess
-    for angle in np.radians([42, 35, 25, 15, 10, 6, 4]):
+    for angle in np.radians(angles):
         cosine = np.abs(normals @ up)
         weight = (cosine < np.sin(angle)).astype(float) - (cosine > np.cos(angle))
         best = np.linalg.eigh((normals.T * weight) @ normals - 0.5 * np.outer(up, up))[1][:, 0]

@@ -34,7 +34,7 @@ def write_description(root: Path, classes: Sequence[str]) -> None:
 
 
 def write_sample(path: Path, sample: Sample) -> None:
-    labels = {"label": sample.label.astype(np.uint8), "instance": sample.instance.astype(np.int32)}
+    labels: dict[str, Array] = {"label": sample.label.astype(np.uint8), "instance": sample.instance.astype(np.int32)}
     write_ply(path, Cloud.of(point_columns(sample.xyz, sample.rgb) | labels))
 
 

@@ -3,6 +3,7 @@
 import multiprocessing
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -50,10 +51,20 @@ def viewpoint(scene: Scene, spots: Array, dice: Dice, height: float | None = Non
     return best[1]
 
 
-def scans_of_room(seed: tuple[int, int], library: Library, views: int, whole: float) -> Iterator[tuple[str, Sample]]:
-    """Named scans in the room's coordinates. `whole` is the chance of a fused scan, and of half a lidar sweep."""
-    dice = Dice(seed)
-    room = furnished_room(dice, library)
+@dataclass(frozen=True)
+class Order:
+    """What to generate."""
+
+    views: int  # of each room
+    whole: float  # the chance of a fused scan of it, and twice that of a lidar sweep
+    seed: int
+    kind: str | None = None  # of room; None for all
+
+
+def scans_of_room(number: int, library: Library, order: Order) -> Iterator[tuple[str, Sample]]:
+    """Named scans in the room's coordinates."""
+    dice, views, whole = Dice((order.seed, number)), order.views, order.whole
+    room = furnished_room(dice, library, order.kind)
     scene, spots, lighting = Scene(room.shape), room.free_spots(), lighting_for(room, dice)
     for index in range(views):
         pose = viewpoint(scene, spots, dice)
@@ -64,20 +75,21 @@ def scans_of_room(seed: tuple[int, int], library: Library, views: int, whole: fl
         yield "lidar", lidar_sweep(scene, np.array([*spots[dice.count(0, len(spots) - 1)], dice(0.3, 1.3)]), dice)
 
 
-def generate(out: Path, rooms: int, library: Library, views: int, whole: float, seed: int, workers: int) -> None:
+def generate(out: Path, rooms: int, library: Library, order: Order, workers: int) -> None:
     write_description(out, CLASSES)
-    job = partial(_write_room, out, views, whole, seed)
+    job = partial(_write_room, out, order)
     with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _keep, (library,)) as pool:
         for _ in tqdm(pool.map(job, range(rooms)), "rooms", rooms, disable=None):
             pass
 
 
 def _keep(library: Library) -> None:
+    """So that it is sent to each worker once, not with each room."""
     global _library
     _library = library
 
 
-def _write_room(out: Path, views: int, whole: float, seed: int, number: int) -> None:
-    for name, scan in scans_of_room((seed, number), _library, views, whole):
+def _write_room(out: Path, order: Order, number: int) -> None:
+    for name, scan in scans_of_room(number, _library, order):
         if len(sample := scan.thinned(SPACING)) >= _MIN_POINTS:
-            write_sample(out / f"{seed}_{number:05d}_{name}.ply", sample)
+            write_sample(out / f"{order.seed}_{number:05d}_{name}.ply", sample)

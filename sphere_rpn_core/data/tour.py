@@ -65,9 +65,8 @@ class Tour:
         self._seen = np.zeros(len(self._scene.things) + 1, int)
         for angle in np.linspace(0, 2 * np.pi, frames, endpoint=False):
             wanted = middle * (1 + 0.6 * np.array([np.cos(angle), np.sin(angle)]))
-            base = _planar(
-                *spots[np.linalg.norm(spots - wanted, axis=1).argmin()], angle + np.pi + 0.5 * np.sin(5 * angle)
-            )
+            x, y = spots[np.linalg.norm(spots - wanted, axis=1).argmin()]
+            base = _planar(x, y, angle + np.pi + 0.5 * np.sin(5 * angle))
             slip = _planar(dice.about(0.01), dice.about(0.01), dice.about(0.005))
             self._drift = self._drift @ base @ slip @ np.linalg.inv(base)
             believed = base @ _planar(dice.about(0.02), dice.about(0.02), dice.about(0.006))

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -106,7 +107,7 @@ def _peak_mb(work: Callable[[], object], device: torch.device) -> float:
 
 def _stages(detector: Detector, request: Request) -> tuple[dict[str, float], int]:
     """Each on its own, with a wait for the device in between. Neighbour tables count as network."""
-    engine, network, made = detector.engine, detector.network, []
+    engine, network, made = detector.engine, detector.network, list[Any]()
     steps: list[Callable[[], object]] = [
         lambda: made.append(detector.levelled(request)[1]),
         lambda: made.append(engine.grid([made[0]], network.shape.voxel_size, network.shape.levels)),
@@ -117,6 +118,10 @@ def _stages(detector: Detector, request: Request) -> tuple[dict[str, float], int
         return {name: _timed(step, engine.device) for name, step in zip(STAGES, steps, strict=True)}, len(
             made[1].moments
         )
+
+
+def _usual_and_worst(times: list[float]) -> tuple[float, float]:
+    return float(np.median(times)), float(np.percentile(times, 99))
 
 
 def _rounds(seconds: float) -> Iterator[int]:
@@ -148,8 +153,7 @@ def time_detection(
         for engine in engines
     }
     return [
-        Timing(recipe, name, e, len(cloud), voxels, *np.percentile(whole[e], [50, 99]).tolist(), peak[e], medians[e])
-        for e in engines
+        Timing(recipe, name, e, len(cloud), voxels, *_usual_and_worst(whole[e]), peak[e], medians[e]) for e in engines
     ]
 
 
@@ -172,8 +176,6 @@ def time_training(
             times[engine].append(_timed(partial(step, learner), learner.engine.device))
     voxels = len(learners[engines[0]].engine.grid(batch.scans, ARCHITECTURES[recipe].voxel_size, 1).moments)
     return [
-        Timing(
-            recipe, "training", e, len(batch.label), voxels, *np.percentile(times[e], [50, 99]).tolist(), peak[e], {}
-        )
+        Timing(recipe, "training", e, len(batch.label), voxels, *_usual_and_worst(times[e]), peak[e], {})
         for e in engines
     ]

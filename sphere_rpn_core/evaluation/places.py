@@ -13,7 +13,7 @@ from .truth import Thing
 def pair_up(
     truth: Sequence[Thing], found: Sequence[Thing], reach: float
 ) -> list[tuple[Thing, Thing | None, float, bool]]:
-    """Each found thing, best first, with the true one of its class within `reach`, the distance, and if it came first."""
+    """Each found thing, best first, with its true one within `reach`, their distance, and whether it came first."""
     taken, pairs = set(), []
     for guess in sorted(found, key=lambda thing: -thing.score):
         distances = (

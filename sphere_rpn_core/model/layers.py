@@ -29,7 +29,8 @@ class Conv(nn.Module):
 
     def fold(self, engine: TorchEngine) -> None:
         """Makes the layer one engine call, for inference."""
-        weight, bias = self.weight.detach(), self.bias
+        weight: Tensor = self.weight.detach()
+        bias: Tensor | None = self.bias
         if (norm := self.norm) is not None:
             assert norm.running_mean is not None and norm.running_var is not None
             scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
@@ -40,7 +41,10 @@ class Conv(nn.Module):
         if self._folded is not None and not self.training:
             return space.engine.conv(features, space.grid, level, self.kind, self._folded, residual, self.relu)
         out = space.engine.trainable_conv(features, space.grid, level, self.kind, self.weight)
-        out = out.float() + self.bias if self.norm is None else self.norm(out)
+        if self.norm is not None:
+            out = self.norm(out)
+        if self.bias is not None:
+            out = out.float() + self.bias
         if residual is not None:
             out = out.add_(residual)
         return out.relu_() if self.relu else out

@@ -89,7 +89,8 @@ class Page:
         self._parts.append(f"<h2>{escape(heading)}</h2>{figure}")
 
     def write(self, path: Path) -> None:
-        head = f'<meta charset="utf-8"><title>{escape(self._title)}</title><style>{_STYLE}</style><script>{get_plotlyjs()}</script>'
+        head = f'<meta charset="utf-8"><title>{escape(self._title)}</title>'
+        head += f"<style>{_STYLE}</style><script>{get_plotlyjs()}</script>"
         with replacing(path) as partial:
             partial.write_text(
                 f"<!doctype html><html><head>{head}</head><body>{''.join(self._parts)}</body></html>",

@@ -35,7 +35,7 @@ def _view(axes: Axes, scene: Scene, rotation: Array, spheres: bool) -> None:
     order = points[:, 2].argsort()
     background = np.isin(scene.rgb @ [1 << 16, 1 << 8, 1], [np.dot(colour_of("wall"), [1 << 16, 1 << 8, 1])])
     colours = np.column_stack([scene.rgb / 255, np.where(background, 0.25, 1)])
-    axes.scatter(*points[order, :2].T, s=3, c=colours[order], linewidths=0)
+    axes.scatter(points[order, 0], points[order, 1], s=3, c=colours[order], linewidths=0)
     if len(points):
         low, high = np.percentile(points[:, :2], [0.2, 99.8], axis=0) + np.array([[-0.3], [0.3]])
         axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))

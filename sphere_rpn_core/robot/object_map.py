@@ -123,7 +123,7 @@ class ObjectMap:
 
     def _join_duplicates(self, seen: list[Track], nearby: list[Track]) -> dict[int, int]:
         """Parts of one object that were first seen apart grow into each other. Returns the ids that went."""
-        renamed, ids = {}, {track.id for track in seen}
+        renamed, ids = dict[int, int](), {track.id for track in seen}
         for track in seen:
             track.seen_beside = (track.seen_beside | ids) & {other.id for other in nearby}
         for track in seen:

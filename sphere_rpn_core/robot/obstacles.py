@@ -66,7 +66,7 @@ def _over_the_floor(xy: Array, z: Array, reach: Array, counts: Array) -> tuple[A
     growth = 0.5 + reach
     sunk = (-height / growth)[near]
     depth = np.percentile(sunk[sunk > 0], 98) if (sunk > 0).any() else 0
-    return height, np.minimum(1.7 * depth, 0.04) * growth
+    return height, np.minimum(2.4 * depth, 0.04) * growth
 
 
 def _within_limit(points: Array) -> Array:

@@ -167,9 +167,8 @@ class Pipeline:
         """Objects with their distance from the robot, nearest first. No label means any, and a distance of 0 too."""
         label = label and known_class(label, self.detector.object_classes)
         if not self.map.frame:
-            raise InputError(
-                f"there is no object map: no transform has led to {self.settings.odom_frame} or {self.settings.map_frame}"
-            )
+            frames = f"{self.settings.odom_frame} or {self.settings.map_frame}"
+            raise InputError(f"there is no object map: no transform has led to {frames}")
         tracks, robot = self.snapshot().tracks, np.zeros(3) if self.robot is None else self.robot
         distances = [(track, float(np.linalg.norm((track.shape.box.center - robot)[:2]))) for track in tracks]
         chosen = [

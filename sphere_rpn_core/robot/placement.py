@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..cloud.cloud import Cloud
-from ..cloud.level import Level, find_level, find_levels
+from ..cloud.level import Level, find_level, find_levels, height_over_floor
 from .settings import Settings
 from .transforms import SECOND, OutOfTimeError, Transforms
 
@@ -45,6 +45,7 @@ class Placer:
     def __init__(self, transforms: Transforms) -> None:
         self._transforms = transforms
         self.ups: dict[str, list[Array]] = {}  # by sensor, the network's answers
+        self._frames = 0
         self._base_heights: deque[float] = deque(maxlen=31)  # of the robot's frame over floors that were seen
 
     def must_wait(self, frame: Frame, settings: Settings) -> bool:
@@ -104,14 +105,10 @@ class Placer:
 
     def _level_under_robot(self, xyz: Array, up: Array, to_base: Array, base_on_floor: bool) -> Level:
         """The robot's frame may be at axle height, so the floor is remembered from the frames that show it."""
-        base = float(up @ np.linalg.inv(to_base)[:3, 3])
-        if base_on_floor:
-            return find_level(xyz, up, base)
-        level = find_level(xyz, up)
-        height = base - float(level.origin @ up)
-        if level.floor_seen and -0.05 < height < _HIGHEST_BASE:
-            self._base_heights.append(height)
-        usual = median(self._base_heights) if self._base_heights else 0.0
-        if level.floor_seen and abs(height - usual) < 0.04:
-            return level
-        return Level(level.rotation, level.origin + (height - usual) * up, bool(self._base_heights))
+        base, heights = np.linalg.inv(to_base)[:3, 3], self._base_heights
+        self._frames += 1
+        if not base_on_floor and (len(heights) < 5 or self._frames % 10 == 0):
+            height = height_over_floor(xyz, up, base)
+            if height is not None and -0.05 < height < _HIGHEST_BASE:
+                heights.append(height)
+        return find_level(xyz, up, float(up @ base) - (median(heights) if heights and not base_on_floor else 0))

@@ -51,6 +51,9 @@ class Settings:
                 raise InputError(f"{declared.name} is {value!r}; it must be {allowed}")
 
 
+KINDS: dict[str, type] = {declared.name: type(declared.default) for declared in fields(Settings)}
+
+
 def listed(text: str) -> list[str]:
     """The items of a setting that is separated by commas."""
     return [item.strip() for item in text.split(",") if item.strip()]

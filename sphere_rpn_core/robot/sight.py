@@ -62,7 +62,7 @@ def evenly(points: Array, most: int, spacing: float = 0.05) -> Array:
 
 @kernel
 def _first_in_each_cell(points: Array, spacing: float) -> Array:
-    seen, rows, count = {np.int64(-1)}, np.empty(len(points), np.int64), 0
+    seen, rows, count = {-1}, np.empty(len(points), np.int64), 0
     for row in range(len(points)):
         x, y, z = (
             np.floor(points[row, 0] / spacing),

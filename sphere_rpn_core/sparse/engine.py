@@ -122,7 +122,7 @@ class TorchEngine:
 
     def trainable_conv(self, features: Tensor, grid: Grid, level: int, kind: Kind, weight: Tensor) -> Tensor:
         """`conv` without bias, residual or ReLU, and with gradients."""
-        out: Tensor = _Convolution.apply(features, weight, self, grid, level, kind)  # type: ignore[no-untyped-call]
+        out: Tensor = _Convolution.apply(features, weight, self, grid, level, kind)
         return out
 
     # From spheres to objects

@@ -37,7 +37,7 @@ class Grid:
 
     def centres(self, level: int) -> Tensor:
         """(V, 3) metres."""
-        return (self.cells[level][:, 1:] + 0.5) * (self.voxel_size * 2**level)
+        return (self.cells[level][:, 1:] + 0.5) * (self.voxel_size * (1 << level))
 
     def positions(self) -> Tensor:
         """(V, 3) metres: the mean of the points in each voxel of level 0."""

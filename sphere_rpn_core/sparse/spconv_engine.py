@@ -38,7 +38,7 @@ class SpconvEngine(TorchEngine):
         super().__init__(device, low_precision)
         helper = "numba" if device.type == "cpu" else "triton" if find_spec("triton") else "torch"
         self._helper = choose_engine(helper, str(device))
-        # On several CPU threads its sums race and come out wrong. Only a benchmark, which wants its best time, allows that.
+        # On several CPU threads its sums race and come out wrong. Only a benchmark allows that, for its best time.
         self.allow_races = False
         if device.type == "cpu":
             spconv.ops.get_current_stream = lambda: 0  # its backward pass asks for a CUDA stream even here
@@ -61,7 +61,7 @@ class SpconvEngine(TorchEngine):
     def _pack(self, weight: Tensor) -> Tensor:
         """(out, x, y, z, in), as spconv keeps it."""
         side = round(len(weight) ** (1 / 3))
-        return weight.to(self.dtype).permute(2, 0, 1).unflatten(1, (side,) * 3).contiguous()
+        return torch.unflatten(weight.to(self.dtype).permute(2, 0, 1), 1, (side,) * 3).contiguous()
 
     def conv(
         self, features: Tensor, grid: Grid, level: int, kind: Kind, weights: Filter,

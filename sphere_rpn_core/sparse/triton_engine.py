@@ -152,7 +152,7 @@ class TritonEngine(TorchEngine):
         cells, table = grid.cells[level], self.table(grid, level, kind)
         rows, (offsets, inputs, outputs) = len(cells), weights.weight.shape
         out = features.new_empty(rows, outputs)
-        # Few rows get small tiles, so that there are enough programs to fill the GPU. All tiles fit 48 kB of shared memory.
+        # Few rows get small tiles, so that enough programs fill the GPU. All tiles fit 48 kB of shared memory.
         block, columns = (128, gcd(outputs, 64)) if rows > 8192 else (64, 32)
         added = out if residual is None else residual.contiguous()
         conv.convolve[cdiv(rows, block), outputs // columns](

@@ -30,7 +30,7 @@ class Learner:
         )
         terms = losses(shape, grid, self.network(self.engine, grid), truth)
         self.network.zero_grad()
-        self._scaler.scale(torch.stack(list(terms.values())).sum()).backward()  # type: ignore[no-untyped-call]
+        self._scaler.scale(torch.stack(list(terms.values())).sum()).backward()
         return {name: value.detach() for name, value in terms.items()}
 
     def update(self, done: float) -> None:

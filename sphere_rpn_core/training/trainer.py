@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from torch.utils.data import DataLoader
 from torch.utils.tensorboard import SummaryWriter
@@ -15,7 +16,7 @@ from ..model.network import Network
 from ..model.weights import save_weights
 from ..processes import Team
 from ..sparse.engine import TorchEngine
-from .batches import Batch, Batches, Source
+from .batches import Batches, Source
 from .checkpoint import Progress, restore_checkpoint, save_checkpoint
 from .learner import Learner
 from .recipes import Recipe
@@ -81,5 +82,5 @@ def train(network: Network, engine: TorchEngine, datasets: Sequence[Dataset], ru
         curves.close()
 
 
-def _unchanged(batch: Batch) -> Batch:
+def _unchanged(batch: Any) -> Any:
     return batch

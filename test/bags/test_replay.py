@@ -23,7 +23,12 @@ def recording(first=0, topics=("/camera/points",)):
     for stamp in range((10 + first) * SECOND, (10 + first + FRAMES) * SECOND, SECOND):
         yield "/tf", TRANSFORMS, stamp, messages.transforms(stamp, [("odom", "eye", scenes.POSE)])
         for topic in topics:
-            yield topic, CLOUD, stamp + 1, message_fields(scenes.cloud_of(scenes.view())) | {"header": messages.header(stamp, "eye")}
+            yield (
+                topic,
+                CLOUD,
+                stamp + 1,
+                message_fields(scenes.cloud_of(scenes.view())) | {"header": messages.header(stamp, "eye")},
+            )
 
 
 def write(path, form, content=None):
@@ -33,7 +38,9 @@ def write(path, form, content=None):
             writer.set_compression(writer.CompressionFormat.LZ4)
         writer.chunk_threshold = 100_000
     else:
-        writer = rosbag2.Writer(path, version=8, storage_plugin=rosbag2.StoragePlugin["MCAP" if "mcap" in form else "SQLITE3"])
+        writer = rosbag2.Writer(
+            path, version=8, storage_plugin=rosbag2.StoragePlugin["MCAP" if "mcap" in form else "SQLITE3"]
+        )
         if " " in form:
             writer.set_compression(rosbag2.CompressionMode[form.split()[1].upper()], rosbag2.CompressionFormat.ZSTD)
     ros1, connections = form.startswith("ros1"), {}
@@ -58,7 +65,9 @@ def clean(detector):
     return scenes.places(detector.detect(scenes.view().xyz, scenes.view().rgb, scenes.POSE[2, :3]).objects)
 
 
-@pytest.mark.parametrize("form", ["mcap", "mcap storage", "sqlite", "sqlite file", "sqlite message", "ros1", "ros1 lz4"])
+@pytest.mark.parametrize(
+    "form", ["mcap", "mcap storage", "sqlite", "sqlite file", "sqlite message", "ros1", "ros1 lz4"]
+)
 def test_every_kind_of_bag(cli, tmp_path, clean, form):
     frames, _ = replayed(cli, write(tmp_path / "in", form), tmp_path / "out")
     assert len(frames) == FRAMES
@@ -82,7 +91,10 @@ def test_a_bag_cut_short_is_read_as_far_as_it_goes(cli, tmp_path, clean, form):
 def test_a_split_bag_and_a_bare_file(cli, tmp_path):
     (tmp_path / "split").mkdir()
     for number, first in ((9, 0), (10, FRAMES)):
-        shutil.move(next(write(tmp_path / f"part{number}", "mcap", recording(first)).glob("*.mcap")), tmp_path / "split" / f"bag_{number}.mcap")
+        shutil.move(
+            next(write(tmp_path / f"part{number}", "mcap", recording(first)).glob("*.mcap")),
+            tmp_path / "split" / f"bag_{number}.mcap",
+        )
     times = [raw.time for raw in Bag(tmp_path / "split").messages(["/tf"])]
     assert (len(times), times) == (2 * FRAMES, sorted(times))
     assert len(replayed(cli, tmp_path / "split" / "bag_9.mcap", tmp_path / "out")[0]) == FRAMES
@@ -123,20 +135,32 @@ def test_depth_and_colour_images(cli, tmp_path, clean, compressed):
     depth = np.nan_to_num(scenes.view().xyz[:, 2] * 1000).round().astype(np.uint16).reshape(camera.height, -1)
     matrix = np.array([focal, 0, (camera.width - 1) / 2, 0, focal, (camera.height - 1) / 2, 0, 0, 1])
     content = [("/cam/depth/camera_info", "sensor_msgs/msg/CameraInfo", SECOND, {"header": head, "k": matrix, **size})]
-    for name, encoding, pixels in (("depth", "16UC1", depth), ("color", "rgb8", scenes.view().rgb.reshape(*depth.shape, 3))):
+    for name, encoding, pixels in (
+        ("depth", "16UC1", depth),
+        ("color", "rgb8", scenes.view().rgb.reshape(*depth.shape, 3)),
+    ):
         if compressed:
             Image.fromarray(pixels).save(png := BytesIO(), "png")
             data = np.frombuffer(bytes(12 * (name == "depth")) + png.getvalue(), np.uint8)
             values = {"format": f"{encoding}; {'compressedDepth' if name == 'depth' else 'png'}", "data": data}
         else:
             values = {**size, "encoding": encoding, "step": pixels.strides[0], "data": pixels.ravel().view(np.uint8)}
-        content.append((f"/cam/{name}/image", f"sensor_msgs/msg/{'Compressed' * compressed}Image", SECOND, values | {"header": head}))
+        content.append(
+            (
+                f"/cam/{name}/image",
+                f"sensor_msgs/msg/{'Compressed' * compressed}Image",
+                SECOND,
+                values | {"header": head},
+            )
+        )
     frames, err = replayed(cli, write(tmp_path / "in", "mcap", content), tmp_path / "out")
     scenes.assert_same(frames[0], clean, within=0.15)
     assert "not aligned" not in err
 
 
-@pytest.mark.parametrize("name", ["jsk_watercan.bag", "moveit_perception_tutorial.bag", "pointcloudset_test.mcap", "rosbag2_d435.tar.xz"])
+@pytest.mark.parametrize(
+    "name", ["jsk_watercan.bag", "moveit_perception_tutorial.bag", "pointcloudset_test.mcap", "rosbag2_d435.tar.xz"]
+)
 def test_real_bags(cli, shared, tmp_path, name):
     path = shared / name
     if name.endswith(".xz"):
@@ -149,7 +173,12 @@ def test_real_bags(cli, shared, tmp_path, name):
 
 def test_definitions_are_those_on_the_wire():
     store = typestore()
-    assert store.hash_rihs01(messages.TYPES["detections"]) == "RIHS01_793f5eab9595ac1c0da07873cc859db42eae51f0ee76056db8562515d830e018"
+    assert (
+        store.hash_rihs01(messages.TYPES["detections"])
+        == "RIHS01_793f5eab9595ac1c0da07873cc859db42eae51f0ee76056db8562515d830e018"
+    )
     assert store.hash_rihs01(TRANSFORMS) == "RIHS01_e369d0f05a23ae52508854b66f6aa0437f3449d652e8cbf22d5abe85d020f087"
     own = sorted(DEFINITIONS.glob("sphere_rpn_ros/msg/*.msg"))
-    assert [path.read_text() for path in own] == [(DEFINITIONS.parents[2] / "msg" / name).read_text() for name in ("Sphere.msg", "SphereArray.msg")]
+    assert [path.read_text() for path in own] == [
+        (DEFINITIONS.parents[2] / "msg" / name).read_text() for name in ("Sphere.msg", "SphereArray.msg")
+    ]

@@ -19,12 +19,18 @@ def room():
 
 def write_any(path, form, scale=1):
     sample = room()
-    records = Cloud.of(point_columns(sample.xyz * scale, sample.rgb) | {"intensity": np.arange(len(sample), dtype="f4")}).records[0]
+    records = Cloud.of(
+        point_columns(sample.xyz * scale, sample.rgb) | {"intensity": np.arange(len(sample), dtype="f4")}
+    ).records[0]
     if path.suffix.lower() == ".ply":
-        PlyData([PlyElement.describe(records, "vertex")], text=form == "ascii", byte_order=">" if form == "big" else "=").write(path)
+        PlyData(
+            [PlyElement.describe(records, "vertex")], text=form == "ascii", byte_order=">" if form == "big" else "="
+        ).write(path)
     elif path.suffix == ".pcd":
         columns = [*sample.xyz.T, PointCloud.encode_rgb(sample.rgb).view(np.uint32)]
-        PointCloud.from_points(columns, ("x", "y", "z", "rgb"), [np.float32] * 3 + [np.uint32]).save(path, Encoding(form))
+        PointCloud.from_points(columns, ("x", "y", "z", "rgb"), [np.float32] * 3 + [np.uint32]).save(
+            path, Encoding(form)
+        )
     else:
         las = laspy.create(point_format=3)
         las.header.scales = [0.0001] * 3
@@ -38,7 +44,16 @@ def printed(out):
     return [(o["label"], np.array(o["center"])) for o in json.loads(out)["objects"]]
 
 
-FORMS = [("a.ply", "binary"), ("A.PLY", "big"), ("a.ply", "ascii"), ("a.pcd", "binary"), ("a.pcd", "binary_compressed"), ("a.pcd", "ascii"), ("a.las", ""), ("a.laz", "")]
+FORMS = [
+    ("a.ply", "binary"),
+    ("A.PLY", "big"),
+    ("a.ply", "ascii"),
+    ("a.pcd", "binary"),
+    ("a.pcd", "binary_compressed"),
+    ("a.pcd", "ascii"),
+    ("a.las", ""),
+    ("a.laz", ""),
+]
 
 
 @pytest.mark.parametrize(("name", "form"), FORMS)
@@ -120,14 +135,35 @@ def test_every_real_file_is_read(cli, shared):
 
 
 def test_help_loads_nothing_slow():
-    code = "import sys; from sphere_rpn_core.cli.main import main\ntry: main(['detect', '--help'])\nfinally: print(sorted({'torch', 'numba', 'numpy'} & set(sys.modules)))"
+    code = """
+import sys
+from sphere_rpn_core.cli.main import main
+try: main(['detect', '--help'])
+finally: print(sorted({'torch', 'numba', 'numpy'} & set(sys.modules)))"""
     out = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert "examples:" in out
     assert out.endswith("[]\n")
 
 
 def test_bench_times_each_engine_and_stage(cli):
-    status, out, _ = cli("bench", "--recipes", "default", "--clouds", "frame", "--engines", "numba", "torch", "--device", "cpu", "--seconds", 0, "--json")
+    status, out, _ = cli(
+        "bench",
+        "--recipes",
+        "default",
+        "--clouds",
+        "frame",
+        "--engines",
+        "numba",
+        "torch",
+        "--device",
+        "cpu",
+        "--seconds",
+        0,
+        "--json",
+    )
     rows = json.loads(out)
     assert (status, [row["engine"] for row in rows]) == (0, ["numba", "torch"])
-    assert all(row["points"] == 640 * 480 and list(row["stages_ms"]) == ["level", "voxels", "network", "decode"] for row in rows)
+    assert all(
+        row["points"] == 640 * 480 and list(row["stages_ms"]) == ["level", "voxels", "network", "decode"]
+        for row in rows
+    )

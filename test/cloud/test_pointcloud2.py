@@ -38,7 +38,9 @@ def test_any_layout(fields, gaps, wide, order, row_padding):
     for name, gap in zip(fields, gaps, strict=True):
         layout.append((name, "f8" if name in wide else "f4", offset))
         offset += (8 if name in wide else 4) + gap
-    assert_is_the_view(from_message(built(CLOUD, layouts.laid_out(layout, offset, order=order, row_padding=row_padding))))
+    assert_is_the_view(
+        from_message(built(CLOUD, layouts.laid_out(layout, offset, order=order, row_padding=row_padding)))
+    )
 
 
 @pytest.mark.parametrize("cause", layouts.REFUSED)
@@ -48,10 +50,23 @@ def test_broken_layouts_are_named(cause):
 
 
 small = st.integers(0, 20)
-field = st.fixed_dictionaries({"name": st.sampled_from(["x", "y", "z", "rgb", "r", ""]), "offset": small, "datatype": small})
+field = st.fixed_dictionaries(
+    {"name": st.sampled_from(["x", "y", "z", "rgb", "r", ""]), "offset": small, "datatype": small}
+)
 
 
-@given(st.fixed_dictionaries({"height": small, "width": small, "point_step": small, "row_step": st.integers(0, 2**32 - 1), "fields": st.lists(field)}), st.binary(max_size=2000))
+@given(
+    st.fixed_dictionaries(
+        {
+            "height": small,
+            "width": small,
+            "point_step": small,
+            "row_step": st.integers(0, 2**32 - 1),
+            "fields": st.lists(field),
+        }
+    ),
+    st.binary(max_size=2000),
+)
 def test_nonsense_is_read_or_refused(values, data):
     with suppress(InputError):
         cloud = from_message(built(CLOUD, values | {"data": np.frombuffer(data, np.uint8)}))

@@ -23,7 +23,13 @@ TRUTH = """objects:
 
 def detections(stamp, frame, things):
     head = messages.header(stamp, frame)
-    return {"header": head, "detections": [messages.detection(head, label, 1, np.array([*xy, 0.45]), 0.5, f"t{i}") for i, (label, xy) in enumerate(things)]}
+    return {
+        "header": head,
+        "detections": [
+            messages.detection(head, label, 1, np.array([*xy, 0.45]), 0.5, f"t{i}")
+            for i, (label, xy) in enumerate(things)
+        ],
+    }
 
 
 def write_lounge(path, live=False):
@@ -36,7 +42,12 @@ def write_lounge(path, live=False):
             bag.write("/truth", messages.TYPES["detections"], stamp, detections(stamp, "map", scenes.FURNITURE))
             bag.write("/points", CLOUD, stamp + 1, fields | {"header": messages.header(stamp, "eye")})
             if live and stamp != 2 * SECOND:
-                bag.write("/sphere_rpn/detections", messages.TYPES["detections"], stamp + 40_000_001, detections(stamp, "map", scenes.FURNITURE[:2]))
+                bag.write(
+                    "/sphere_rpn/detections",
+                    messages.TYPES["detections"],
+                    stamp + 40_000_001,
+                    detections(stamp, "map", scenes.FURNITURE[:2]),
+                )
     return path
 
 
@@ -76,7 +87,11 @@ def test_a_truth_file_however_it_was_saved(cli, bag, tmp_path, saved):
 
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
-    [("sofa", "sofas", "object 3: unknown class 'sofas'; the nearest known one is 'sofa'"), ("2.7, 1.7", "2,7, 1,7", "decimal points"), ("position", "positon", "unknown key")],
+    [
+        ("sofa", "sofas", "object 3: unknown class 'sofas'; the nearest known one is 'sofa'"),
+        ("2.7, 1.7", "2,7, 1,7", "decimal points"),
+        ("position", "positon", "unknown key"),
+    ],
 )
 def test_mistakes_in_a_truth_file_are_named(cli, bag, tmp_path, old, new, cause):
     (tmp_path / "truth.yaml").write_text(TRUTH.replace(old, new))
@@ -88,7 +103,9 @@ def test_a_live_nodes_recording_and_the_exit_status(cli, tmp_path):
     arguments = write_lounge(tmp_path / "live", live=True), "--truth", "/truth"
     figures = scores(cli, *arguments, "--out", tmp_path / "out")
     assert (figures["delay_ms"], figures["dropped_frames"], figures["F1"]) == (40, 1, 80)
-    assert [cli("evaluate", *arguments, "--require", least)[0] for least in ("f1=80", "F1=81", "recall=51", "joy=1")] == [0, 1, 1, 2]
+    assert [
+        cli("evaluate", *arguments, "--require", least)[0] for least in ("f1=80", "F1=81", "recall=51", "joy=1")
+    ] == [0, 1, 1, 2]
 
 
 def test_duplicates_switches_and_optional_objects():

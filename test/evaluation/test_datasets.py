@@ -22,9 +22,14 @@ def scannet(tmp_path_factory):
     write_ply(stem.with_name(f"{name}_vh_clean_2.ply"), Cloud.of(point_columns(sample.xyz, sample.rgb)))
     stem.with_name(f"{name}_vh_clean_2.0.010000.segs.json").write_text(json.dumps({"segIndices": segments.tolist()}))
     raw = {"chair": "office chair", "sofa": "couch", "wall": "wall", "floor": "floor", "clutter": "ceiling"}
-    groups = [{"objectId": i, "label": raw[CLASSES[s % 100]], "segments": [int(s)]} for i, s in enumerate(np.unique(segments))]
+    groups = [
+        {"objectId": i, "label": raw[CLASSES[s % 100]], "segments": [int(s)]} for i, s in enumerate(np.unique(segments))
+    ]
     stem.with_name(f"{name}.aggregation.json").write_text(json.dumps({"segGroups": groups}))
-    rows = ["id\traw_category\tnyu40id", *(f"0\t{word}\t{number}" for word, number in zip(raw.values(), (5, 6, 1, 2, 22), strict=True))]
+    rows = [
+        "id\traw_category\tnyu40id",
+        *(f"0\t{word}\t{number}" for word, number in zip(raw.values(), (5, 6, 1, 2, 22), strict=True)),
+    ]
     (root / "scannetv2-labels.combined.tsv").write_text("\n".join(rows))
     for split in ("train", "val"):
         (root / f"scannetv2_{split}.txt").write_text(f"{name}\r\n")
@@ -43,9 +48,13 @@ def test_the_tables_plots_and_submission(cli, scannet, tmp_path):
     chair = json.loads(out)["classes"]["chair"]
     assert (status, chair["objects"], chair["recall50"], chair["AP50"], chair["paper50"]) == (0, 2, 100, 100, 78.3)
     assert json.loads(out)["mean"]["paper50"] == pytest.approx(54.3, abs=0.05)
-    assert {"recall.png", "sphere_and_box.png", "report.html", "scores.json"} <= {path.name for path in tmp_path.iterdir()}
+    assert {"recall.png", "sphere_and_box.png", "report.html", "scores.json"} <= {
+        path.name for path in tmp_path.iterdir()
+    }
     name, number, _ = (tmp_path / "submission/instance/scene0000_00.txt").read_text().splitlines()[0].split(" ")
-    mask, semantic = (np.loadtxt(tmp_path / "submission" / path, int) for path in (f"instance/{name}", "semantic/scene0000_00.txt"))
+    mask, semantic = (
+        np.loadtxt(tmp_path / "submission" / path, int) for path in (f"instance/{name}", "semantic/scene0000_00.txt")
+    )
     assert len(mask) == len(semantic) == len(scannet[1])
     assert np.bincount(semantic[mask == 1]).argmax() == int(number)
 

@@ -15,7 +15,9 @@ spheres = st.tuples(*[st.floats(-1, 1, width=32)] * 3, st.floats(0.25, 1.5, widt
 @given(spheres, spheres)
 def test_iou_matches_sampling(first, second):
     points = np.random.default_rng(0).normal(size=(40_000, 3))
-    points *= np.random.default_rng(1).random((len(points), 1)) ** (1 / 3) / np.linalg.norm(points, axis=1, keepdims=True)
+    points *= np.random.default_rng(1).random((len(points), 1)) ** (1 / 3) / np.linalg.norm(
+        points, axis=1, keepdims=True
+    )
     small, large = sorted((first, second), key=lambda sphere: sphere[3])
     shared = small[3] ** 3 * (np.linalg.norm(points * small[3] + small[:3] - large[:3], axis=1) < large[3]).mean()
     expected = shared / (small[3] ** 3 + large[3] ** 3 - shared)
@@ -24,7 +26,14 @@ def test_iou_matches_sampling(first, second):
 
 @pytest.mark.parametrize(
     ("other", "expected"),
-    [((0, 0, 0, 1), 1), ((0, 0, 0, 0.5), 1 / 8), ((0.3, 0, 0, 0.5), 1 / 8), ((1, 0, 0, 1), 5 / 27), ((2, 0, 0, 1), 0), ((9, 0, 0, 1), 0)],
+    [
+        ((0, 0, 0, 1), 1),
+        ((0, 0, 0, 0.5), 1 / 8),
+        ((0.3, 0, 0, 0.5), 1 / 8),
+        ((1, 0, 0, 1), 5 / 27),
+        ((2, 0, 0, 1), 0),
+        ((9, 0, 0, 1), 0),
+    ],
     ids=["equal", "concentric", "nested", "overlapping", "touching", "disjoint"],
 )
 def test_special_cases_have_their_values_and_finite_gradients(other, expected):

@@ -51,7 +51,9 @@ def test_no_colour(live, camera, clean):
     scenes.assert_same(found_in(live.detect(camera, layouts.laid_out(layouts.XYZ, 12))), clean, within=0.2)
 
 
-@pytest.mark.parametrize("xyz", [np.empty((0, 3)), np.ones((1, 3)), np.full((900, 3), np.nan)], ids=["empty", "one point", "NaN"])
+@pytest.mark.parametrize(
+    "xyz", [np.empty((0, 3)), np.ones((1, 3)), np.full((900, 3), np.nan)], ids=["empty", "one point", "NaN"]
+)
 def test_a_blind_sensor(live, camera, xyz):
     detections = live.detect(camera, message_fields(Cloud.of(point_columns(xyz.astype("f4"), None))), frame="blind")
     assert (detections.header.frame_id, detections.detections) == ("blind", [])
@@ -123,7 +125,9 @@ def test_different_clocks_are_named_with_both_times(live, camera, clean):
 
 def test_time_jumps_back(live, camera):
     def ids():
-        found = live.detect(camera, layouts.SAME["clean"](), frame="looping", links=[("odom", "looping", planar(50) @ scenes.POSE)])
+        found = live.detect(
+            camera, layouts.SAME["clean"](), frame="looping", links=[("odom", "looping", planar(50) @ scenes.POSE)]
+        )
         return {detection.id for detection in found.detections}
 
     before = ids()
@@ -138,7 +142,9 @@ def test_the_newest_frame_wins_and_drops_are_counted(live, camera):
     stamps = [live.send(camera, fields) for _ in range(40)]
     live.answer("detections", stamps[-1])
     after = live.status()[1]
-    received, published, dropped = (int(after[name]) - int(before[name]) for name in ("received", "published", "dropped"))
+    received, published, dropped = (
+        int(after[name]) - int(before[name]) for name in ("received", "published", "dropped")
+    )
     assert received == published + dropped
     assert published < 40
 

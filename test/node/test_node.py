@@ -13,6 +13,7 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from live import Live, found_in, running
 from rclpy.logging import get_logger
+from sphere_rpn_ros.srv import FindObjects, MapFile
 from std_srvs.srv import Trigger
 
 from sphere_rpn_core.bags.reader import CLOUD, TRANSFORMS, Bag, decoded
@@ -22,7 +23,6 @@ from sphere_rpn_core.cloud.pointcloud2 import message_fields
 from sphere_rpn_core.robot import messages
 from sphere_rpn_core.robot.placement import Frame, Placed
 from sphere_rpn_ros.health import Health
-from sphere_rpn_ros.srv import FindObjects, MapFile
 from sphere_rpn_ros.worker import Job, Worker
 
 
@@ -51,7 +51,9 @@ def test_the_outputs_agree_with_each_other(live, detector):
     ]
     markers = live.until(lambda: live.got["markers"])[-1].markers
     assert [marker.action for marker in markers] == [3] + [0] * 9
-    assert [entry.class_name for entry in live.until(lambda: live.got["label_info"])[-1].class_map] == list(detector.classes)
+    assert [entry.class_name for entry in live.until(lambda: live.got["label_info"])[-1].class_map] == list(
+        detector.classes
+    )
     assert live.answer("clearing", stamp).width > 1000
 
 
@@ -62,7 +64,11 @@ def test_neither_sensor_starves(live):
     stamp = live.send(live.back, fields, frame="back_optical")
     for _ in range(10):
         last = live.send(live.front, fields)
-    assert live.answer("detections", stamp).header.frame_id == live.answer("obstacles_2", stamp).header.frame_id == "back_optical"
+    assert (
+        live.answer("detections", stamp).header.frame_id
+        == live.answer("obstacles_2", stamp).header.frame_id
+        == "back_optical"
+    )
     live.answer("detections", last)
 
 
@@ -77,7 +83,10 @@ def test_parameters_change_at_run_time(live):
         assert labels() == expected
         assert live.set(name, default).successful
     assert "nearest known one is 'chair'" in live.set("classes", "chiar").reason
-    assert not any(live.set(*bad).successful for bad in [("min_score", 2), ("min_score", "high"), ("bbox", "cube"), ("engine", "torch")])
+    assert not any(
+        live.set(*bad).successful
+        for bad in [("min_score", 2), ("min_score", "high"), ("bbox", "cube"), ("engine", "torch")]
+    )
     assert live.set("bbox", "box").successful
     assert all(d.bbox.size.x != d.bbox.size.z for d in live.detect(live.front, layouts.SAME["clean"]()).detections)
     assert labels() == ["chair", "chair", "sofa"]
@@ -92,7 +101,9 @@ def test_the_object_map_and_its_services(live, tmp_path):
 
     def mapped(count, frame):
         live.got["objects"].clear()
-        return live.until(lambda: [m for m in live.got["objects"] if (len(m.detections), m.header.frame_id) == (count, frame)])[0]
+        return live.until(
+            lambda: [m for m in live.got["objects"] if (len(m.detections), m.header.frame_id) == (count, frame)]
+        )[0]
 
     path = str(tmp_path / "map.json")
     drive()
@@ -102,7 +113,9 @@ def test_the_object_map_and_its_services(live, tmp_path):
     assert [detection.id for detection in mapped(3, "map").detections] == ids
     live.until(lambda: [grid for grid in live.got["keepout"] if grid.header.frame_id == "map" and 100 in grid.data])
     chairs = live.call(FindObjects, "find_objects", class_id="chair").objects
-    assert [(found.approach_is_free, 11.5 < found.approach.pose.position.x < 12.3) for found in chairs] == [(True, True)] * 2
+    assert [(found.approach_is_free, 11.5 < found.approach.pose.position.x < 12.3) for found in chairs] == [
+        (True, True)
+    ] * 2
     assert not live.call(FindObjects, "find_objects", class_id="unicorn").success
     assert live.call(MapFile, "save_map", path=path).success
     assert live.call(Trigger, "clear_objects").success

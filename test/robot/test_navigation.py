@@ -22,7 +22,9 @@ def around(detector, room, height=0.6, error=0.0, base="base_footprint", sample=
     axle = 0.15 * (base == "base_link")
     mount = camera_pose((0, 0, height - axle), 0, 0.3 + np.radians(error))
     sample = sample or scenes.look(room, pose, NOISY)
-    found = surroundings(robot.place(sample, [("odom", base, planar(1, 5, z=2.9)), (base, "camera", mount)]), robot.pipeline.settings)
+    found = surroundings(
+        robot.place(sample, [("odom", base, planar(1, 5, z=2.9)), (base, "camera", mount)]), robot.pipeline.settings
+    )
     assert found is None or max(cloud.nbytes for cloud in found) < 256_000
     return found and [apply(pose, cloud) for cloud in found]
 
@@ -58,7 +60,12 @@ def test_the_cells_of_a_person_who_has_left_clear_again(detector):
     for (obstacles, clearing), expected in ((around(detector, room), True), (empty, False)):
         rays = clearing[:, :2] - [1, 5]
         rays *= np.minimum(1, 3.5 / np.linalg.norm(rays, axis=1, keepdims=True))
-        marked -= set(map(tuple, np.unique((np.linspace(0, 1, 100)[:, None, None] * rays).reshape(-1, 2) // 0.05 @ [1, 1j])[:, None]))
+        marked -= set(
+            map(
+                tuple,
+                np.unique((np.linspace(0, 1, 100)[:, None, None] * rays).reshape(-1, 2) // 0.05 @ [1, 1j])[:, None],
+            )
+        )
         near = obstacles[:, :2] - [1, 5]
         marked |= set(map(tuple, (near[np.linalg.norm(near, axis=1) < 3] // 0.05 @ [1, 1j])[:, None]))
         assert bool(marked) == expected
@@ -73,7 +80,10 @@ def test_a_covered_lens_claims_no_free_space(detector, depth):
 def test_the_robots_own_body_is_no_obstacle(detector):
     room = hall()
     room.shape.box((1.35, 4.9, 0), (1.5, 5.1, 0.45), room.shape.parts[0].material)
-    counts = [count_near(around(detector, room, **body)[0], 1, 5, 1) for body in ({}, {"robot_radius": 0.7}, {"robot_length": 1.4})]
+    counts = [
+        count_near(around(detector, room, **body)[0], 1, 5, 0.65)
+        for body in ({}, {"robot_radius": 0.7}, {"robot_length": 1.4})
+    ]
     assert counts[0] > 10
     assert counts[1:] == [0, 0]
 

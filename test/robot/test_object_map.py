@@ -111,7 +111,11 @@ def test_the_real_cabinet_keeps_one_id_all_the_way_round(detector, shared):
         xyz = project_depth(np.array(Image.open(folder / depth)) / 5000, 535.4, 539.2, 320.1, 247.6)
         sample = Sample(xyz, np.array(Image.open(folder / colour)).reshape(-1, 3), None, None)
         result = robot.pipeline.process([robot.place(sample, [("odom", "camera", pose)])])[0]
-        seen += [i for o, i in zip(result.found.objects, result.ids, strict=True) if np.linalg.norm(apply(pose, o.center)[:2] - middle) < 0.6]
+        seen += [
+            i
+            for o, i in zip(result.found.objects, result.ids, strict=True)
+            if np.linalg.norm(apply(pose, o.center)[:2] - middle) < 0.6
+        ]
     assert len(seen) > len(lines) / 2
     assert len(set(seen)) == 1
     assert robot.objects()[int(seen[0])][0] == "cabinet"

@@ -16,7 +16,9 @@ def test_any_two_frames_of_a_tree(seed):
         transforms.add(f"/f{parent}", f"f{child}", 5, values, static=child % 2 == 0)
         in_root.append(in_root[parent] @ pose_matrix(values))
     target, source = rng.integers(7, size=2)
-    assert transforms.lookup(f"f{target}", f"/f{source}", 5) == pytest.approx(np.linalg.inv(in_root[target]) @ in_root[source])
+    assert transforms.lookup(f"f{target}", f"/f{source}", 5) == pytest.approx(
+        np.linalg.inv(in_root[target]) @ in_root[source]
+    )
 
 
 def moving():

@@ -20,7 +20,9 @@ def compile_only(kernel, *arguments, grid, warmup, **options):
     constants = {p.name: value for p, value in pairs if p.is_constexpr or (type(value) is int and value == 1)}
     signature = {p.name: "constexpr" if p.name in constants else mangle_type(value) for p, value in pairs}
     aligned = {(i,): [["tt.divisibility", 16]] for i, (_, value) in enumerate(pairs) if torch.is_tensor(value)}
-    binary = triton.compile(ASTSource(kernel, signature, constants, aligned), GPUTarget("cuda", int(sys.argv[1]), 32), options)
+    binary = triton.compile(
+        ASTSource(kernel, signature, constants, aligned), GPUTarget("cuda", int(sys.argv[1]), 32), options
+    )
     assert binary.metadata.shared <= 48 * 1024, (kernel.__name__, binary.metadata.shared)
     compiled.add(kernel.__name__)
 

@@ -74,6 +74,18 @@ def test_bias_residual_and_relu(name, inputs, outputs):
 @pytest.mark.parametrize(("cpu", "features"), [("haswell", "+avx2,+fma"), ("x86-64", "+sse2")])
 def test_the_tiles_of_other_processors(cpu, features):
     """Without AVX2 the tile is the one that Arm gets."""
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, "-k", "numba and False and same"]
-    run = subprocess.run(command, env=os.environ | {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features}, capture_output=True)
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        __file__,
+        "-k",
+        "numba and False and same",
+    ]
+    run = subprocess.run(
+        command, env=os.environ | {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features}, capture_output=True
+    )
     assert b"1 passed" in run.stdout, run.stdout.decode()

@@ -26,7 +26,9 @@ FAST = ["numba", "triton"]
 
 
 def test_a_voxel_holds_the_mean_of_its_points():
-    xyz = np.array([[0.1, 0.2, 0.3], [np.nan, 0, 0], [0.3, 0.2, 0.1], [0, 0, 0], [-0.5, 0.5, 0.5], [1e6, 0, 0]], np.float32)
+    xyz = np.array(
+        [[0.1, 0.2, 0.3], [np.nan, 0, 0], [0.3, 0.2, 0.1], [0, 0, 0], [-0.5, 0.5, 0.5], [1e6, 0, 0]], np.float32
+    )
     rgb = np.array([[255, 0, 0], [9, 9, 9], [0, 0, 255], [9, 9, 9], [0, 255, 0], [9, 9, 9]], np.uint8)
     grid = engine_named("torch").grid([Scan(xyz, rgb, STAY)], 1.0, 2)
     assert grid.voxel_of_point.tolist() == [1, -1, 1, -1, 0, -1]
@@ -36,7 +38,11 @@ def test_a_voxel_holds_the_mean_of_its_points():
 
 @pytest.mark.parametrize("name", FAST)
 @settings(max_examples=4)
-@given(seed=st.integers(0, 99), extent=st.sampled_from([2, 9, 100_000]), points=st.lists(st.integers(1, 400), min_size=1, max_size=3))
+@given(
+    seed=st.integers(0, 99),
+    extent=st.sampled_from([2, 9, 100_000]),
+    points=st.lists(st.integers(1, 400), min_size=1, max_size=3),
+)
 def test_grids_and_tables_agree(name, seed, extent, points):
     scans = random_scans(seed, points, -extent, extent)
     scans[0].xyz[1::7] = np.nan
@@ -80,7 +86,9 @@ def test_suppression_keeps_exactly_what_no_better_kept_sphere_overlaps(name, see
 def test_merges_agree(name):
     torch.manual_seed(0)
     position, spheres, rule = torch.rand(500, 3) * 2, random_spheres(0, 30), MergeRule(1.1, 0.15, 4.0)
-    voxels = Voxels((torch.arange(500) >= 290).int(), position, position + torch.randn(500, 3) / 5, torch.randn(500, 5).softmax(1))
+    voxels = Voxels(
+        (torch.arange(500) >= 290).int(), position, position + torch.randn(500, 3) / 5, torch.randn(500, 5).softmax(1)
+    )
     reference, engine = engine_named("torch"), engine_named(name)
     expected, got = reference.merge(voxels, spheres, rule), engine.merge(on(engine, voxels), on(engine, spheres), rule)
     assert (expected.owner >= 0).sum() > 100
@@ -90,7 +98,9 @@ def test_merges_agree(name):
     assert torch.allclose(counts[real], reference.count_classes(voxels, spheres)[real], atol=0.02)
     for hard in (False, True):
         logits = torch.randn(300, 21) * 5
-        for ours, theirs in zip(engine.classify(logits.to(engine.device), hard), reference.classify(logits, hard), strict=True):
+        for ours, theirs in zip(
+            engine.classify(logits.to(engine.device), hard), reference.classify(logits, hard), strict=True
+        ):
             assert torch.allclose(ours.cpu().float(), theirs.float(), atol=1e-5)
 
 
@@ -116,7 +126,9 @@ def tiny(recipe):
 @pytest.mark.parametrize("name", ["numba", "spconv"])
 def test_the_papers_network_agrees(name):
     request = Request(*random_scans(0, [3000], 0, 0.6)[0][:2], "z")
-    expected, got = (Detector(tiny("paper"), engine_named(n)).detect_batch([request] * 2, 0)[1] for n in ("torch", name))
+    expected, got = (
+        Detector(tiny("paper"), engine_named(n)).detect_batch([request] * 2, 0)[1] for n in ("torch", name)
+    )
     assert (got.semantic == expected.semantic).mean() > 0.999
     scenes.assert_same(scenes.places(got.objects[:5]), scenes.places(expected.objects[:5]), within=1e-3)
 

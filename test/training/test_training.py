@@ -15,9 +15,9 @@ from PIL import Image
 from sphere_rpn_core import Detector, InputError
 from sphere_rpn_core.classes import CLASSES
 from sphere_rpn_core.cloud.level import Level
-from sphere_rpn_core.detector import Request
 from sphere_rpn_core.data.folder import Folder, write_description, write_sample
 from sphere_rpn_core.data.instances import derive_instances
+from sphere_rpn_core.detector import Request
 from sphere_rpn_core.model.architecture import ARCHITECTURES
 from sphere_rpn_core.model.network import Network
 from sphere_rpn_core.model.weights import load_weights, read_tensors
@@ -37,13 +37,19 @@ def test_a_tiny_network_learns_a_scene(recipe):
     torch.manual_seed(0)
     shape, sample, engine = ARCHITECTURES[recipe], furniture_only(), engine_named("numba", low_precision=True)
     narrow = (32,) * len(shape.widths)
-    network = Network(replace(shape, voxel_size=0.06, widths=narrow, pyramid=narrow, blocks=(1,) * len(narrow))).randomise()
+    network = Network(
+        replace(shape, voxel_size=0.06, widths=narrow, pyramid=narrow, blocks=(1,) * len(narrow))
+    ).randomise()
     learner = Learner(network, engine, replace(RECIPES[recipe], learning_rate=0.004), Team(0, 1))
     for step in range(200):
         learner.gradients(batch_of([sample]))
         learner.update(step / 200)
-    found = Detector(network, engine).detect_batch([Request(sample.xyz, sample.rgb, level=Level(np.eye(3), np.zeros(3), True))])[0]
-    truth = [(CLASSES[sample.label[sample.instance == i][0]], sample.xyz[sample.instance == i].mean(0)) for i in (1, 2, 3)]
+    found = Detector(network, engine).detect_batch(
+        [Request(sample.xyz, sample.rgb, level=Level(np.eye(3), np.zeros(3), True))]
+    )[0]
+    truth = [
+        (CLASSES[sample.label[sample.instance == i][0]], sample.xyz[sample.instance == i].mean(0)) for i in (1, 2, 3)
+    ]
     scenes.assert_same([(o.label, o.center) for o in found.objects if o.points > 50], truth, within=0.2)
     assert (found.semantic == sample.label).mean() > 0.95
 
@@ -51,7 +57,13 @@ def test_a_tiny_network_learns_a_scene(recipe):
 def test_the_papers_schedule():
     recipe = RECIPES["paper"]
     assert (recipe.batch, recipe.epochs) == (4, 200)
-    assert [recipe.learning_rate * recipe.schedule(epoch / 200) for epoch in (0, 119, 120, 159, 160)] == [1e-3, 1e-3, 5e-4, 5e-4, 2.5e-4]
+    assert [recipe.learning_rate * recipe.schedule(epoch / 200) for epoch in (0, 119, 120, 159, 160)] == [
+        1e-3,
+        1e-3,
+        5e-4,
+        5e-4,
+        2.5e-4,
+    ]
 
 
 @pytest.fixture
@@ -78,7 +90,10 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(cli, dataset, tmp_path):
     """Both first steps are at the same point of their schedules."""
     for out, lengths in (("whole", [3]), ("resumed", [1, 3])):
         for steps in lengths:
-            assert cli("train", dataset, "--out", tmp_path / out, "--steps", steps, "--batch", 2, "--device", "cpu")[0] == 0
+            assert (
+                cli("train", dataset, "--out", tmp_path / out, "--steps", steps, "--batch", 2, "--device", "cpu")[0]
+                == 0
+            )
     whole, resumed = (read_tensors(tmp_path / out / "checkpoint.safetensors")[1] for out in ("whole", "resumed"))
     assert resumed.pop("progress")[0] == 3
     assert all(torch.equal(whole[name], resumed[name]) for name in resumed)
@@ -89,15 +104,24 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(cli, dataset, tmp_path):
 def test_fine_tuning_on_images_with_own_classes_and_no_instances(cli, tmp_path):
     view, camera, root = scenes.view(), scenes.CAMERA, tmp_path / "data"
     label = np.select([view.label == CLASSES.index(name) for name in ("chair", "sofa")], [7, 9], 0).astype(np.uint8)
-    for kind, pixels in (("depth", np.nan_to_num(view.xyz[:, 2] * 1000).astype(np.uint16)), ("color", view.rgb), ("label", label)):
+    for kind, pixels in (
+        ("depth", np.nan_to_num(view.xyz[:, 2] * 1000).astype(np.uint16)),
+        ("color", view.rgb),
+        ("label", label),
+    ):
         (root / kind).mkdir(parents=True)
         Image.fromarray(pixels.reshape(camera.height, camera.width, -1).squeeze()).save(root / kind / "0.png")
     focal = 1 / np.diff(camera.rays()[:2, 0])[0]
-    (root / "dataset.yaml").write_text(f"classes: {{0: Background, 7: Chair, 9: charging dock}}\ncamera: {{fx: {focal}, fy: {focal}, cx: 119.5, cy: 89.5}}")
+    classes = "classes: {0: Background, 7: Chair, 9: charging dock}"
+    (root / "dataset.yaml").write_text(f"{classes}\ncamera: {{fx: {focal}, fy: {focal}, cx: 119.5, cy: 89.5}}")
     assert cli("train", root, "--out", tmp_path / "run", "--steps", 60, "--batch", 1, "--learning-rate", 0.002)[0] == 0
     detector = Detector.load(tmp_path / "run" / "weights.safetensors")
     assert detector.classes == ("chair", "charging dock", "background")
-    assert sorted(o.label for o in detector.detect(view.xyz, view.rgb, min_score=0).objects[:3]) == ["chair", "chair", "charging dock"]
+    assert sorted(o.label for o in detector.detect(view.xyz, view.rgb, min_score=0).objects[:3]) == [
+        "chair",
+        "chair",
+        "charging dock",
+    ]
 
 
 def test_patches_of_a_cloud_stand_in_for_instances():
@@ -109,7 +133,13 @@ def test_patches_of_a_cloud_stand_in_for_instances():
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("clases: [chair]", "unknown key 'clases'"), ("classes: chair", "needs `classes`"), ("classes: [wall]", "no class of objects"), ("format: 2", "has format 2"), ("a: [", "not valid YAML")],
+    [
+        ("clases: [chair]", "unknown key 'clases'"),
+        ("classes: chair", "needs `classes`"),
+        ("classes: [wall]", "no class of objects"),
+        ("format: 2", "has format 2"),
+        ("a: [", "not valid YAML"),
+    ],
 )
 def test_mistakes_in_a_description_are_named(dataset, text, cause):
     (dataset / "dataset.yaml").write_text(text)
@@ -121,9 +151,22 @@ def two_processes(*arguments):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"]
+    launcher = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={port}",
+    ]
     command = [*launcher, "-m", "sphere_rpn_core.cli", *map(str, arguments), "--device", "cpu"]
-    run = subprocess.run(command, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""}, capture_output=True, text=True, timeout=300)
+    run = subprocess.run(
+        command,
+        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""},
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
     assert run.returncode == 0, run.stderr
     return run.stdout
 
@@ -133,5 +176,8 @@ def test_two_processes_train_and_evaluate(cli, dataset, tmp_path):
     cli("train", dataset, "--out", tmp_path / "one", "--steps", 2, "--batch", 1, "--device", "cpu")
     one, two = (load_weights(tmp_path / out / "checkpoint.safetensors").semantic_out.weight for out in ("one", "two"))
     assert 0 < (one - two).abs().max() < 0.01  # the second process had a say
-    together, alone = json.loads(two_processes("evaluate", dataset, "--json")), json.loads(cli("evaluate", dataset, "--json", "--device", "cpu")[1])
+    together, alone = (
+        json.loads(two_processes("evaluate", dataset, "--json")),
+        json.loads(cli("evaluate", dataset, "--json", "--device", "cpu")[1]),
+    )
     assert together["classes"]["chair"] == pytest.approx(alone["classes"]["chair"], abs=0.3)

@@ -1,5 +1,7 @@
 """What is built into a wall or hangs on it. The wall's face is y = 0, the room is at y < 0, and x starts at 0."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from . import clutter
@@ -49,8 +51,8 @@ def window(dice: Dice, width: float, sill: float, top: float) -> Shape:
         shape.frame((-0.07, -0.02, sill - 0.07), (width + 0.07, y, top + 0.07), 0.075, trim)
     shape.box((-0.03, -dice(0, 0.08), sill - 0.03), (width + 0.03, y, sill + 0.005), trim)
     xs, zs = np.linspace(0, width, max(1, round(width / dice(0.4, 1))) + 1), np.linspace(sill, top, dice.count(2, 3))
-    for left, right in zip(xs[:-1], xs[1:], strict=True):
-        for bottom, upper in zip(zs[:-1], zs[1:], strict=True):
+    for left, right in pairwise(xs):
+        for bottom, upper in pairwise(zs):
             shape.frame((left, y - 0.03, bottom), (right, y + 0.02, upper), 0.035, trim)
     glass = material(dice, "daylight daylight daylight dark")._replace(dropout=dice.pick([0, 0.4, 0.9, 1]))
     shape.box((0, y, sill), (width, y + 0.01, top), glass)

@@ -68,11 +68,21 @@ class Furnisher:
                 group.add(chair, (side * (width / 2 + dice(-0.05, 0.25)), 0, 0), -side * np.pi / 2 + dice.about(tidy))
         return group
 
-    def workplace(self) -> Shape:
-        dice, group, desk = self.dice, Shape.of("desk"), self.piece("desk")
+    def workplace(self, long: bool = False) -> Shape:
+        dice, group, desk = (
+            self.dice,
+            Shape.of("clutter"),
+            furniture.desk(self.dice, 2.8) if long else self.piece("desk"),
+        )
         width, depth, height = desk.size
         group.add(desk)
-        for x in dice.pick([[0], [0], [-0.3, 0.3]]) if width > 1.3 else [0]:
+        if long and dice.chance(0.5):  # a partition
+            group.box(
+                (-width / 2, depth / 2, 0.1),
+                (width / 2, depth / 2 + 0.04, dice(1.1, 1.6)),
+                material(dice, "fabric paint"),
+            )
+        for x in dice.pick([[0.0], [0.0], [-0.3, 0.3]]) if width > 1.3 else [0.0]:
             if dice.chance(0.85):
                 chair = self.piece(dice.pick(["office_chair", "office_chair", "chair"]))
                 at = (x * width + dice.about(0.1), -depth / 2 - dice(-0.05, 0.55), 0)
@@ -144,7 +154,8 @@ class Furnisher:
         self.line_walls("bin cabinet appliance", 0.35)
 
     def bedroom(self) -> None:
-        self.layout.against_wall(self.flanked("bed", "nightstand")) or self.line_walls("bed", 1)
+        if not self.layout.against_wall(self.flanked("bed", "nightstand")):
+            self.line_walls("bed", 1)
         self.openings(self.dice.count(1, 3), self.dice.count(1, 2))
         if self.dice.chance(0.45):
             self.layout.against_wall(self.workplace(), tall=False)
@@ -187,6 +198,25 @@ class Furnisher:
             self.layout.against_wall(self.chair_row(self.dice.count(2, 7)))
         self.line_walls("cabinet bookshelf bin plant appliance sofa", 0.35)
 
+    def open_plan(self) -> None:
+        """Furniture that stands free, away from the walls and the neighbours that usually give it away."""
+        dice, layout = self.dice, self.layout
+        self.openings(dice.count(1, 3), dice.count(0, 2))
+        if dice.chance(0.5):
+            layout.against_wall(furniture.cabinet(dice, (dice(1.8, 4), dice(0.4, 0.6), dice(2, layout.height - 0.05))))
+        for _ in range(dice.count(0, 2)):
+            layout.anywhere(self.workplace(long=dice.chance(0.6)))
+        if dice.chance(0.6):
+            row = self.chair_row(dice.count(3, 8))
+            layout.anywhere(row) if dice.chance(0.5) else layout.against_wall(row)
+        for _ in range(dice.count(1, 3)):
+            pedestal = furniture.cabinet(dice, (dice(0.38, 0.9), dice(0.4, 0.85), dice(0.5, 1.1)))
+            layout.anywhere(pedestal, square=False)
+        self.scatter(
+            "chair chair office_chair armchair table coffee_table cabinet sofa bookshelf bin other_furniture", 0.35
+        )
+        self.scatter("person robot", 0.3)
+
     def decorate(self) -> None:
         dice, layout = self.dice, self.layout
         if dice.chance(0.35):
@@ -223,6 +253,7 @@ ROOMS: dict[str, tuple[Callable[[Furnisher], None], int, tuple[float, float], tu
     "living_room": (Furnisher.living_room, 4, (3.5, 6), (4, 7.5)),
     "dining_room": (Furnisher.dining_room, 2, (3.5, 7), (4, 8)),
     "office": (Furnisher.office, 4, (2.8, 6), (3.5, 7.5)),
+    "open_plan": (Furnisher.open_plan, 5, (5, 8), (5.5, 9)),
     "corridor": (Furnisher.corridor, 1, (1.5, 3), (6, 12)),
 }
 

@@ -1,6 +1,7 @@
 """Parametric furniture that stands on the floor: centred on x and y, facing -y."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
@@ -44,7 +45,7 @@ def cabinet(dice: Dice, size: Point | None = None) -> Shape:
     shape.legs(width, depth, lift + 0.01, 0.05, paint)
     if dice.chance(0.9):
         fronts(shape, dice, low, high, paint, drawers=height < 1.5 and dice.chance(0.55))
-    if dice.chance(0.5):
+    if dice.chance(0.5 if size is None else 0.25):
         shape.box((low[0] - 0.02, low[1] - 0.035, height), (high[0] + 0.02, high[1], height + 0.025), paint)
     return shape
 
@@ -91,8 +92,8 @@ def coffee_table(dice: Dice) -> Shape:
     return _table(dice, "table", dice(0.7, 1.3), dice(0.45, 0.8), dice(0.36, 0.5))
 
 
-def desk(dice: Dice) -> Shape:
-    width, depth, height = dice(1, 2), dice(0.55, 0.85), dice(0.71, 0.78)
+def desk(dice: Dice, longest: float = 2) -> Shape:
+    width, depth, height = dice(longest - 1, longest), dice(0.55, 0.85), dice(0.71, 0.78)
     shape = _table(dice, "desk", width, depth, height)
     paint, x, y = shape.parts[0].material, width / 2, depth / 2
     for left in (-x, x - 0.42):
@@ -167,7 +168,7 @@ def _upholstered(dice: Dice, label: str, seats: int) -> Shape:
     for side in (-x - arm, x):
         shape.cushion((side, -y, lift), (side + arm, y, arm_top), cloth, soft)
     edges = np.linspace(-x, x, seats + 1)
-    for index, (left, right) in enumerate(zip(edges[:-1], edges[1:], strict=True)):
+    for index, (left, right) in enumerate(pairwise(edges)):
         chaise = dice(0.5, 0.9) if index == 0 and seats > 2 and dice.chance(0.25) else 0
         shape.cushion((left, -y - chaise, lift if chaise else seat - 0.17), (right, y - 0.15, seat), cloth, soft)
         shape.cushion((left, y - 0.42, seat - 0.04), (right, y - 0.17, top + dice.about(0.015)), cloth, soft, 0.12)

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import fast_simplification
 import numpy as np
@@ -135,13 +136,14 @@ def _read(archive: zipfile.ZipFile, entry: dict[str, str], kind: str) -> Shape:
         if (target := max(int(len(faces) * keep), 120)) < len(faces):
             vertices, faces = fast_simplification.simplify(vertices, faces, target_count=target)
         if len(faces):
-            shape.mesh(np.float32(vertices), np.int32(faces), _material(piece))
+            shape.mesh(np.array(vertices, np.float32), np.array(faces, np.int32), _material(piece))
     return shape
 
 
 def _material(piece: trimesh.Trimesh) -> Material:
-    source = getattr(piece.visual, "material", None)
+    source: Any = getattr(piece.visual, "material", None)
     if getattr(source, "image", None) is not None:
         pixels = np.asarray(source.image.convert("RGB").resize((16, 16))).reshape(-1, 3) / 255
-        return Material(*pixels.mean(0), min(pixels.mean(1).std() / (pixels.mean() + 0.05), 0.4), 0, 15, 15, 15)
+        red, green, blue = pixels.mean(0)
+        return Material(red, green, blue, min(pixels.mean(1).std() / (pixels.mean() + 0.05), 0.4), 0, 15, 15, 15)
     return Material(*(source.main_color[:3] / 255)) if source else Material(0.6, 0.6, 0.6)

@@ -55,7 +55,7 @@ class Scene:
         origins, directions = self._rays(origins, directions)
         found = self._embree.run(origins, directions, output=1)
         hit, part = found["primID"] >= 0, self._part_of_face[found["primID"]]
-        normals = np.where(hit[:, None], found["Ng"], np.float32([0, 0, 1]))
+        normals = np.where(hit[:, None], found["Ng"], np.array([0, 0, 1], np.float32))
         normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-20
         normals *= -np.sign(np.einsum("ij,ij->i", normals, directions))[:, None]
         points = origins + directions * np.where(hit, found["tfar"], 0)[:, None]

@@ -152,15 +152,15 @@ def words_from_rows(_: Any, like: Any, first: Any, second: Any, channels: Any, o
 
 @intrinsic
 def add_row(_: Any, sums: Any, row: Any, values: Any) -> Any:
-    """Adds a tuple of float32 to a row of the flat array `sums`, as one vector."""
+    """Adds a tuple of float32 to a row of the flat float64 array `sums`, as one vector."""
 
     def generate(context: Any, builder: Any, __: Any, arguments: Any) -> None:
-        kind = ir.VectorType(_F32, len(values))
-        vector = ir.Constant(kind, None)
+        kind = ir.VectorType(ir.DoubleType(), len(values))
+        vector = ir.Constant(ir.VectorType(_F32, len(values)), None)
         for lane in range(len(values)):
             vector = builder.insert_element(vector, builder.extract_value(arguments[2], lane), _I32(lane))
         data = context.make_array(sums)(context, builder, arguments[0]).data
         address = builder.gep(builder.bitcast(data, kind.as_pointer()), [arguments[1]])
-        builder.store(builder.fadd(builder.load(address, align=4), vector), address, align=4)
+        builder.store(builder.fadd(builder.load(address, align=8), builder.fpext(vector, kind)), address, align=8)
 
     return types.void(sums, types.int64, values), generate

@@ -45,7 +45,9 @@ def _locate(xyz: Array, pose: Array, keys: Array, places: Array) -> None:
 
 
 @kernel
-def _sum_chunk(keys: Array, places: Array, rgb: Array, slots: Array, count: int, rows: Array, packed: Array, sums: Array) -> int:
+def _sum_chunk(
+    keys: Array, places: Array, rgb: Array, slots: Array, count: int, rows: Array, packed: Array, sums: Array
+) -> int:
     """`rgb` and `sums` are flat."""
     for point in range(len(rows)):
         key = keys[point]
@@ -61,7 +63,11 @@ def _sum_chunk(keys: Array, places: Array, rgb: Array, slots: Array, count: int,
         rows[point] = slots[at]
         red = green = blue = np.float32(0)
         if len(rgb):
-            red, green, blue = np.float32(rgb[3 * point]), np.float32(rgb[3 * point + 1]), np.float32(rgb[3 * point + 2])
+            red, green, blue = (
+                np.float32(rgb[3 * point]),
+                np.float32(rgb[3 * point + 1]),
+                np.float32(rgb[3 * point + 2]),
+            )
         x, y, z, brightness = places[point], places[_CHUNK + point], places[2 * _CHUNK + point], red + green + blue
         add_row(sums, slots[at], (x, y, z, red, green, blue, brightness * brightness, np.float32(1)))
     return count
@@ -79,7 +85,9 @@ def _sum_points(xyz: Array, rgb: Array, pose: Array, rows: Array, packed: Array,
                 slots[_slot(slots, packed, packed[known])] = known
         triples = slice(3 * start, 3 * (start + _CHUNK))
         _locate(flat_xyz[triples], pose, keys, places)
-        count = _sum_chunk(keys, places, flat_rgb[triples], slots, count, rows[start : start + _CHUNK], packed, flat_sums)
+        count = _sum_chunk(
+            keys, places, flat_rgb[triples], slots, count, rows[start : start + _CHUNK], packed, flat_sums
+        )
     return count
 
 
@@ -88,7 +96,7 @@ def thin(xyz: Array, pose: Array, size: float) -> tuple[Array, Array]:
 
     Runs on the calling thread alone, so it never waits for the network.
     """
-    packed, sums = np.empty(len(xyz), np.int64), np.empty((len(xyz), MOMENTS), np.float32)
+    packed, sums = np.empty(len(xyz), np.int64), np.empty((len(xyz), MOMENTS))
     count = _sum_points(xyz, NO_COLOUR, pose / np.float32(size), np.empty(len(xyz), np.int32), packed, sums)
     cells = (packed[:count, None] >> [2 * AXIS_BITS, AXIS_BITS, 0] & _MASK) - HALF_EXTENT
     return (cells + sums[:count, :3] / sums[:count, 7:]) * size, sums[:count, 7]
@@ -99,9 +107,10 @@ def sum_points(xyz: Array, rgb: Array, pose: Array, scan: int, rows: Array, thre
     """Each thread sums its share of the points into voxels of its own, so a voxel may come out once for each.
 
     Fills `rows` with each point's voxel, and returns the voxels' Morton keys, cells and sums. `rgb` may be empty.
+    Sums are float64, in which they are exact, so that the number of threads does not change the result.
     """
     edges = np.linspace(0, len(xyz), threads + 1).astype(np.int64)
-    packed, sums = np.empty(len(xyz), np.int64), np.empty((len(xyz), MOMENTS), np.float32)
+    packed, sums = np.empty(len(xyz), np.int64), np.empty((len(xyz), MOMENTS))
     counts = np.empty(threads + 1, np.int64)
     for thread in prange(threads):
         mine = slice(edges[thread], edges[thread + 1])
@@ -110,7 +119,7 @@ def sum_points(xyz: Array, rgb: Array, pose: Array, scan: int, rows: Array, thre
     for thread in range(threads):
         counts[thread + 1] += counts[thread]
     keys, cells = np.empty(counts[-1], np.int64), np.empty((counts[-1], 4), np.int32)
-    kept = np.empty((counts[-1], MOMENTS), np.float32)
+    kept = np.empty((counts[-1], MOMENTS))
     for thread in prange(threads):
         first, shift = counts[thread], edges[thread] - counts[thread]
         for row in range(first, counts[thread + 1]):
@@ -145,7 +154,7 @@ def put_in_order(
             new_cells[count - 1, axis] = cells[row, axis]
         for moment in range(MOMENTS):
             moments[count - 1, moment] += sums[row, moment]
-    units = np.array([1, 1, 1, 1 / 255, 1 / 255, 1 / 255, 1 / 765**2, coloured], np.float32)
+    units = np.array([1, 1, 1, 1 / 255, 1 / 255, 1 / 255, 1 / 765**2, coloured])
     for row in range(count):
         share = 1 / moments[row, 7]
         for moment in range(MOMENTS):
@@ -153,7 +162,7 @@ def put_in_order(
     new_row[0] = -1
     for point in range(len(rows)):
         rows[point] = new_row[np.uint64(rows[point] + 1)]
-    return new_cells[:count], moments[:count]
+    return new_cells[:count], moments[:count].astype(np.float32)
 
 
 @kernel
@@ -161,7 +170,7 @@ def coarsen(cells: Array) -> tuple[Array, Array]:
     """The next level's cells, and each cell's parent. Morton order keeps siblings together."""
     coarse, parents, count, last = np.empty_like(cells), np.empty(len(cells), np.int32), 0, (-1, 0, 0, 0)
     for row in range(len(cells)):
-        cell = (np.int64(cells[row, 0]), cells[row, 1] >> 1, cells[row, 2] >> 1, cells[row, 3] >> 1)
+        cell = (cells[row, 0] + 0, cells[row, 1] >> 1, cells[row, 2] >> 1, cells[row, 3] >> 1)  # all as int64
         count += cell != last
         coarse[count - 1, 0], coarse[count - 1, 1], coarse[count - 1, 2], coarse[count - 1, 3] = last = cell
         parents[row] = count - 1

@@ -1,4 +1,4 @@
-"""Suppression and merge; `TorchEngine` says what each computes. `width` is the number of spheres, up to a power of 2."""
+"""Suppression and merge; `TorchEngine` says what each computes. `width` is a count rounded up to a power of 2."""
 
 import triton
 import triton.language as tl
