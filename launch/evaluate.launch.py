@@ -9,7 +9,7 @@ from launch import LaunchDescription
 
 def generate_launch_description() -> LaunchDescription:
     bag, out, points, delay = map(LaunchConfiguration, ("bag", "out", "points", "delay"))
-    recorded = [points, "/tf", "/tf_static", "/sphere_rpn/detections", "/sphere_rpn/objects"]
+    recorded = ["^(", points, "|/tf|/tf_static|/sphere_rpn/detections|/sphere_rpn/objects)$"]
     detector = PythonLaunchDescriptionSource([ThisLaunchFileDir(), "/detector.launch.py"])
     return LaunchDescription(
         [
@@ -18,7 +18,9 @@ def generate_launch_description() -> LaunchDescription:
             DeclareLaunchArgument("points", default_value="/points", description="The bag's cloud topic."),
             DeclareLaunchArgument("delay", default_value="10", description="Seconds that the node gets to start."),
             IncludeLaunchDescription(detector, launch_arguments=[("use_sim_time", "true")]),
-            ExecuteProcess(cmd=["ros2", "bag", "record", "--use-sim-time", "-o", out, *recorded], output="screen"),
+            ExecuteProcess(
+                cmd=["ros2", "bag", "record", "--use-sim-time", "-o", out, "--regex", recorded], output="screen"
+            ),
             ExecuteProcess(
                 cmd=["ros2", "bag", "play", bag, "--delay", delay, "--clock", "200"],
                 output="screen",

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import platform
+import sys
 
 
 def tune_process(threads: int) -> None:
@@ -11,6 +12,7 @@ def tune_process(threads: int) -> None:
 
     if threads:
         torch.set_num_threads(threads)
+    sys.setswitchinterval(0.0005)  # the network takes the GIL back after every layer; by default that can wait 5 ms
     if platform.libc_ver()[0] == "glibc":
         # By default each frame's buffers go back to the kernel and fault in again, which can take as long as the
         # arithmetic. These are M_TRIM_THRESHOLD and M_MMAP_THRESHOLD.

@@ -1,6 +1,7 @@
 """The lifecycle node. Configuring loads the network, activating starts to listen, and cleaning up frees the device."""
 
 import gc
+import time
 from dataclasses import replace
 from typing import Any
 
@@ -36,6 +37,7 @@ class DetectorNode(LifecycleNode):
         self._sink = Publishers(self, topic_types(len(listed(self._settings.points))))
         self._configured: tuple[Pipeline, Outputs] | None = None
         self._session: Session | None = None
+        self._map_due = 0.0
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 5)
         self.add_on_set_parameters_callback(self._on_parameters)
         offer_services(self, self._pipeline, self._publish_map)
@@ -47,7 +49,7 @@ class DetectorNode(LifecycleNode):
         )
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # these must run while simulated time stands still
         self.create_timer(0.2, self._watch, clock=steady)
-        self.create_timer(0.5, self._publish_map, clock=steady)
+        self.create_timer(0.5, self._publish_map_if_due, clock=steady)
         self.create_timer(1.0, self._publish_diagnostics, clock=steady)
 
     @property
@@ -118,9 +120,15 @@ class DetectorNode(LifecycleNode):
         if self._session is not None:
             self._session.watch()
 
+    def _publish_map_if_due(self) -> None:
+        if time.monotonic() > self._map_due:
+            self._publish_map()
+
     def _publish_map(self) -> None:
+        started = time.monotonic()
         if self._configured is not None:
             self._configured[1].object_map(self.get_clock().now().nanoseconds, self._pipeline().snapshot())
+        self._map_due = started + 10 * (time.monotonic() - started)  # a large map must not hold up the clouds
 
     def _publish_diagnostics(self) -> None:
         facts = {"state": "active" if self._session else "inactive" if self._configured else "unconfigured"}

@@ -5,12 +5,6 @@ import pytest
 import torch
 from hypothesis import settings
 
-# Before ROS or Triton load: DDS stays on this computer, in a domain of its own, and without a GPU Triton interprets.
-os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID=str(30 + os.getpid() % 40))
-for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
-    os.environ.pop(name, None)
-if os.environ.get("ROS_DISTRO") == "humble":
-    os.environ["ROS_LOCALHOST_ONLY"] = "1"
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
 

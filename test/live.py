@@ -1,6 +1,8 @@
 """The real node in a second process, and a client that talks to it over DDS."""
 
 import itertools
+import os
+import re
 import subprocess
 import tempfile
 import time
@@ -23,6 +25,13 @@ from sphere_rpn_core.robot import messages
 from sphere_rpn_core.robot.transforms import SECOND, nanoseconds
 from sphere_rpn_ros.convert import filled, message_type
 from sphere_rpn_ros.dds import use_large_cloud_profile
+
+# DDS stays on this computer, in a domain of its own.
+os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID=str(30 + os.getpid() % 40))
+for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
+    os.environ.pop(name, None)
+if os.environ.get("ROS_DISTRO") == "humble":
+    os.environ["ROS_LOCALHOST_ONLY"] = "1"
 
 _numbers = itertools.count()
 
@@ -50,6 +59,11 @@ class Live:
     def log(self):
         return Path(self._log.name).read_text()
 
+    def megabytes(self, field="VmRSS"):
+        return (
+            int(re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[0]) * 1024 / 1e6
+        )
+
     def until(self, condition, seconds=30, meanwhile=None):
         deadline, due = time.monotonic() + seconds, 0
         while not (result := condition()):
@@ -57,7 +71,7 @@ class Live:
             if meanwhile and time.monotonic() > due:
                 meanwhile()
                 due = time.monotonic() + 0.3
-            self._executor.spin_once(0.01)
+            self._executor.spin_once(0.002)
         return result
 
     def pause(self, seconds):

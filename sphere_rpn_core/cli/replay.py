@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..files import refuse_to_overwrite
+from ..runtime import allowed_cores
 from .bag_options import add_bag_options, settings_of, source_of
 from .options import add_detector_options, add_overwrite_option, load_detector
 
@@ -39,6 +40,7 @@ def run(options: Namespace) -> None:
     from ..bags.replay import REPORT, replay
     from ..robot.pipeline import Pipeline
 
+    options.threads = options.threads or max(1, allowed_cores() - 1)  # one core reads and writes
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it, too, leaves a whole result
     summary = replay(bag, source, Pipeline(load_detector(options), settings), options.out)
     for note in (*summary.notes, summary.timing()):

@@ -1,0 +1,62 @@
+"""The real node on 640 x 480 frames: its start, delay, highest rate and memory."""
+
+import time
+
+import numpy as np
+import scenes
+from live import Live
+
+from sphere_rpn_core import Detector
+from sphere_rpn_core.cloud.pointcloud2 import message_fields
+from sphere_rpn_core.robot import messages
+from sphere_rpn_core.robot.transforms import nanoseconds
+from sphere_rpn_core.runtime import tune_process
+from sphere_rpn_ros.convert import filled
+
+sample = scenes.look(scenes.lounge(), camera=scenes.Camera())
+fields = message_fields(scenes.cloud_of(sample, 480))
+
+
+def detect_ms(threads):
+    tune_process(threads)
+    detector, times = Detector.load(), []
+    for _ in range(40):
+        time.sleep(0.05)  # as cold as between two frames
+        started = time.perf_counter()
+        detector.detect(sample.xyz, sample.rgb)
+        times.append(time.perf_counter() - started)
+    return 1000 * np.median(times)
+
+
+def stream(live, camera, rate, links):
+    """Delays in milliseconds, over six seconds."""
+    message, sent, delays = filled(live.cloud_type(), fields), {}, []
+    for due in time.monotonic() + np.arange(6 * rate) / rate:
+        live.stamp += 10**9 // rate
+        if links:
+            live.send_transforms(live.stamp, links)
+        filled(message, {"header": messages.header(live.stamp, "camera_optical")})
+        while time.monotonic() < due:
+            live.until(lambda due=due: live.got["detections"] or time.monotonic() > due)
+            if live.got["detections"] and (stamp := nanoseconds(live.got["detections"].pop(0).header.stamp)) in sent:
+                delays.append(1000 * (time.monotonic() - sent[stamp]))
+        sent[live.stamp] = time.monotonic()
+        camera.publish(message)
+    return delays
+
+
+for threads, links in ((1, []), (2, []), (1, [("odom", "camera_optical", scenes.POSE)])):
+    alone, started, live = detect_ms(threads), time.monotonic(), Live(f"threads:={threads}")
+    live.listen("detections")
+    camera = live.node.create_publisher(live.cloud_type, "points", 2)
+    live.until(lambda: camera.get_subscription_count(), 300)  # noqa: B023
+    live.detect(camera, fields)
+    start, delays = time.monotonic() - started, stream(live, camera, 10, links)
+    inside = float(live.status()[1]["delay_ms"])
+    stream(live, camera, 100, links)
+    print(
+        f"{threads} thread(s){', mapping' * bool(links)}: first result after {start:.1f} s; detect {alone:.1f} ms;",
+        f"in the node {inside:.1f} ms; publish to detection {np.median(delays):.1f} ms (p99 {np.percentile(delays, 99):.1f});",
+        f"at most {live.status()[1]['rate_hz']} Hz in {live.megabytes('VmHWM'):.0f} MB",
+    )
+    live.close()

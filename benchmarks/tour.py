@@ -1,0 +1,83 @@
+"""The object map after two laps of unseen rooms; between the laps one chair is moved and one removed.
+
+python -m benchmarks.tour FURNITURE_FOLDER [ROOMS] [SEED]
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from robots import Robot
+
+from sphere_rpn_core import Detector
+from sphere_rpn_core.data.rooms.dice import Dice
+from sphere_rpn_core.data.rooms.furnish import furnished_room
+from sphere_rpn_core.data.rooms.library import Library
+from sphere_rpn_core.data.rooms.sensors import Camera
+from sphere_rpn_core.data.tour import Tour
+from sphere_rpn_core.evaluation.places import PlaceScores
+from sphere_rpn_core.evaluation.truth import Thing
+
+FRAMES, REACH = 50, 0.3
+
+
+def changed_tour(library, seed):
+    """The frames of both laps, the final truth, and the places that a chair left and came to. None without two chairs."""
+    dice = Dice(seed)
+    room = furnished_room(dice, library, dice.pick(["living_room", "office", "dining_room", "bedroom"]))
+    tour = Tour(room, dice, Camera(320, 240, 75))
+    if sum(thing["class"] == "chair" for thing in tour.truth()) < 2:
+        return None
+    stops = list(tour.lap(FRAMES))
+    chairs = [
+        (i, np.array(t["position"])) for i, t in enumerate(tour.truth()) if t["class"] == "chair" and not t["optional"]
+    ]
+    spots = room.free_spots(0.4)
+    if len(chairs) < 2 or len(spots) < 2:
+        return None
+    (moved, old), (removed, gone) = chairs[0], chairs[-1]
+    spot = spots[
+        np.argmin(
+            np.linalg.norm(spots - [room.width / 2, room.depth / 2], axis=1)
+            + 9 * (np.linalg.norm(spots - old[:2], axis=1) < 1)
+        )
+    ]
+    new = np.array([*spot, old[2]])
+    room.reserve(new - 0.35, new + 0.35)
+    tour.shift(moved, new - old)
+    tour.shift(removed, None)
+    stops += tour.lap(FRAMES)
+    return (
+        stops,
+        [Thing(t["class"], np.array(t["position"]), optional=t["optional"]) for t in tour.truth()],
+        (old, gone),
+        new,
+    )
+
+
+def score(detector, tours):
+    scores, changes, mapped = PlaceScores(REACH), 0, 0
+    for stops, truth, left, new in tours:
+        robot = Robot(detector)
+        robot.follow(stops)
+        found = [
+            Thing(track.label, track.shape.box.center, score=track.score) for track in robot.pipeline.snapshot().tracks
+        ]
+        scores.add(truth, found)
+        there = [
+            any(t.label == "chair" and np.linalg.norm(t.position - p) < REACH for t in found) for p in (*left, new)
+        ]
+        changes, mapped = changes + (there == [False, False, True]), mapped + len(found)
+    figures = scores.figures()
+    print(
+        f"F1 {figures['F1']}, {figures['duplicates']} duplicates among {mapped} objects, both changes show in {changes} of {len(tours)} rooms"
+    )
+    return figures
+
+
+if __name__ == "__main__":
+    library, (rooms, seed) = Library.load(Path(sys.argv[1]), held_out=True), map(int, [*sys.argv[2:], 10, 0][:2])
+    tours, number = [], 0
+    while len(tours) < rooms:
+        tours += filter(None, [changed_tour(library, (seed, 1 << 28, number := number + 1))])
+    score(Detector.load(), tours)
