@@ -1,5 +1,23 @@
 """For pip, which reads the rest from pyproject.toml. colcon builds from CMakeLists.txt."""
 
+import os
+
 from setuptools import setup
 
-setup()
+# The compiled modules of these distributions cannot load NumPy 2.
+on_older_ros = os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy", "kilted")
+
+setup(
+    install_requires=[
+        "laspy[lazrs]>=2.5",
+        "numba>=0.61",
+        "numpy>=1.24,<2" if on_older_ros else "numpy>=1.24",
+        "plyfile>=1.0",
+        "pypcd4>=1.2",
+        "pyyaml>=5.4",
+        "safetensors>=0.4",
+        "scipy>=1.11",
+        "torch",  # no version, so that pip never replaces the user's own, such as a Jetson's
+        "tqdm>=4.57",
+    ]
+)

@@ -56,7 +56,8 @@ for threads, links in ((1, []), (2, []), (1, [("odom", "camera_optical", scenes.
     stream(live, camera, 100, links)
     print(
         f"{threads} thread(s){', mapping' * bool(links)}: first result after {start:.1f} s; detect {alone:.1f} ms;",
-        f"in the node {inside:.1f} ms; publish to detection {np.median(delays):.1f} ms (p99 {np.percentile(delays, 99):.1f});",
+        f"in the node {inside:.1f} ms;",
+        f"publish to detection {np.median(delays):.1f} ms (p99 {np.percentile(delays, 99):.1f});",
         f"at most {live.status()[1]['rate_hz']} Hz in {live.megabytes('VmHWM'):.0f} MB",
     )
     live.close()

@@ -54,10 +54,8 @@ with running() as live:
         memory.append(live.megabytes())
         gap, done = np.diff([*answered, time.monotonic()]).max(), len(delays) / 30
         usual, worst = np.percentile(delays, [50, 99])
-        print(
-            f"{(period + 1) / 2:6.1f}  {len(sent) / 30:6.0f}  {done:6.0f}  {usual:8.1f}  {worst:6.1f}  {gap:13.2f}  {memory[-1]:.0f}",
-            flush=True,
-        )
+        rates = f"{(period + 1) / 2:6.1f}  {len(sent) / 30:6.0f}  {done:6.0f}"
+        print(f"{rates}  {usual:8.1f}  {worst:6.1f}  {gap:13.2f}  {memory[-1]:.0f}", flush=True)
         rate, worst_gap = 3 * done, max(gap, worst_gap)
     settled = memory[min(4, len(memory) - 1) :]
     print(

@@ -22,7 +22,7 @@ FRAMES, REACH = 50, 0.3
 
 
 def changed_tour(library, seed):
-    """The frames of both laps, the final truth, and the places that a chair left and came to. None without two chairs."""
+    """Both laps' frames, the final truth, and the places that chairs left and came to. None without two chairs."""
     dice = Dice(seed)
     room = furnished_room(dice, library, dice.pick(["living_room", "office", "dining_room", "bedroom"]))
     tour = Tour(room, dice, Camera(320, 240, 75))
@@ -69,9 +69,8 @@ def score(detector, tours):
         ]
         changes, mapped = changes + (there == [False, False, True]), mapped + len(found)
     figures = scores.figures()
-    print(
-        f"F1 {figures['F1']}, {figures['duplicates']} duplicates among {mapped} objects, both changes show in {changes} of {len(tours)} rooms"
-    )
+    print(f"F1 {figures['F1']}, {figures['duplicates']} duplicates among {mapped} objects")
+    print(f"both changes show in {changes} of {len(tours)} rooms")
     return figures
 
 

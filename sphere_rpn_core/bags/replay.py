@@ -1,6 +1,5 @@
 """Runs the pipeline over a bag, and writes what the node would have published."""
 
-import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
@@ -52,10 +51,9 @@ def replay(bag: Bag, source: Source, pipeline: Pipeline, out: Path) -> Summary:
         with writing_bag(out) as writer, ThreadPoolExecutor(1) as background:
             recorder, recording = _Recorder(writer, pipeline, len(source.sensors)), None
             for arrival in arrivals(bag, source, pipeline):
-                started = time.perf_counter()
                 result = pipeline.process([arrival.placed])[0] if pipeline.is_due(arrival.placed.frame) else None
                 if result:
-                    summary.add(result, arrival.time, time.perf_counter() - started)
+                    summary.add(result, arrival.time)
                 due = mapped is None or abs(arrival.time - mapped) >= _MAP_EVERY
                 mapped = arrival.time if due else mapped
                 _finish(recording)  # one frame behind at most, which bounds memory

@@ -9,6 +9,8 @@ examples:
 import json
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -44,7 +46,7 @@ def run(options: Namespace) -> int:
         for name in files.values():
             for suffix in _OUTPUTS:
                 refuse_to_overwrite(options.out / f"{name}{suffix}", options.overwrite)
-    detector, status, several = load_detector(options), 0, len(files) > 1 or options.inputs[0].is_dir()
+    detector, status, several = cache(lambda: load_detector(options)), 0, len(files) > 1 or options.inputs[0].is_dir()
     for path, name in tqdm(files.items(), "files", disable=None if several else True, leave=False):
         try:
             tqdm.write(_detect(detector, path, name, several, options))
@@ -78,13 +80,16 @@ def _files(inputs: list[Path]) -> dict[Path, Path]:
     }
 
 
-def _detect(detector: "Detector", path: Path, name: Path, several: bool, options: Namespace) -> str:
+def _detect(load: Callable[[], "Detector"], path: Path, name: Path, several: bool, options: Namespace) -> str:
     from ..cloud.cloud import with_labels
     from ..cloud.formats import read_cloud, write_ply
+
+    cloud = read_cloud(path)  # first, so that a bad file is refused before torch loads
+
     from ..report.scene import Drawn, Scene, object_rows, text_table
     from ..tiles import detect_in_tiles
 
-    cloud = read_cloud(path)
+    detector = load()
     xyz = cloud.xyz if options.unit == "m" else cloud.xyz * _UNITS[options.unit]
     found = detect_in_tiles(detector, xyz, cloud.rgb, options.up.lower())
     answer: dict[str, Any] = {"objects": [detected.as_json() for detected in found.objects]}

@@ -1,11 +1,15 @@
 """Turns what a caller passes into what an engine reads, or says why it cannot."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array
 from ..errors import InputError
-from .level import Level
+
+if TYPE_CHECKING:  # it loads Numba, which reading a file does not need
+    from .level import Level
 
 MAX_POINTS = 200_000_000
 
@@ -49,7 +53,7 @@ def checked_colours(rgb: ArrayLike | None, points: int) -> Array | None:
     return np.require(colours, np.uint8, ["C", "A", "W"])
 
 
-def near_origin(xyz: Array, level: Level) -> tuple[Array, Array]:
+def near_origin(xyz: Array, level: "Level") -> tuple[Array, Array]:
     """float32 points and their (3, 4) transform into `level`, recentred first where float32 would lose detail."""
     if xyz.dtype == np.float32 and np.abs(level.origin).max() < 200:
         return xyz, level.matrix[:3].astype(np.float32)

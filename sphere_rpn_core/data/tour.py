@@ -56,7 +56,8 @@ class Tour:
     def __init__(self, room: Layout, dice: Dice, camera: Camera) -> None:
         self.room, self._dice, self._camera, self._lighting = room, dice, camera, lighting_for(room, dice)
         self._drift = np.eye(4)
-        self._scene, self._seen = Scene(room.shape), np.zeros(0, int)
+        self._scene = Scene(room.shape)
+        self._seen = np.zeros(len(self._scene.things) + 1, int)
 
     def lap(self, frames: int) -> Iterator[Stop]:
         """Round the room as it is now, looking across it."""

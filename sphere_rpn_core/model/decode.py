@@ -17,8 +17,9 @@ from .network import Prediction
 NMS_IOU = 0.25
 PROPOSALS = 100
 CANDIDATES = 4096  # for each scan, the best locations that suppression looks at
-SOFT_MERGE = MergeRule(reach=1.2, min_probability=0.15, sharpness=4.0)
+SOFT_MERGE = MergeRule(reach=1.2, min_probability=0.15, sharpness=3.0)
 PAPER_MERGE = MergeRule(reach=1.0, min_probability=0.5, sharpness=0.0)
+MIN_KEPT = 0.35  # of its claims, for a sphere to stay in the second round of the merge
 WELL_SEEN = 0.08  # square metres; an object that shows less loses score
 
 
@@ -37,18 +38,13 @@ class Decoded(NamedTuple):
 
 def decode(shape: Architecture, engine: TorchEngine, grid: Grid, predicted: Prediction) -> Decoded:
     candidates = _candidates(predicted, grid.scans)
-    spheres = candidates.take(engine.suppress(candidates, NMS_IOU, PROPOSALS))
+    compared = _by_size(candidates) if shape.class_head else candidates
+    spheres = candidates.take(engine.suppress(compared, NMS_IOU, PROPOSALS))
     probability, semantic = engine.classify(predicted.semantic, hard=not shape.class_head)
     position = grid.positions()
     voxels = Voxels(grid.cells[0][:, 0], position, position + predicted.vote, probability)
-    if shape.class_head:
-        merged = engine.merge(voxels, spheres, SOFT_MERGE)
-        spheres = spheres._replace(score=_rescore(spheres.score, merged.tally, shape.voxel_size))
-    else:
-        majority = engine.count_classes(voxels, spheres)[..., : len(shape.object_classes)].argmax(2)
-        spheres = spheres._replace(label=majority)
-        merged = engine.merge(voxels, spheres, PAPER_MERGE)
-    return Decoded(*spheres, voxels.scan, merged.owner, semantic, position, grid.voxel_of_point)
+    spheres, owner = (_soft_merge if shape.class_head else _paper_merge)(shape, engine, voxels, spheres)
+    return Decoded(*spheres, voxels.scan, owner, semantic, position, grid.voxel_of_point)
 
 
 def _candidates(predicted: Prediction, scans: int) -> Spheres:
@@ -60,9 +56,29 @@ def _candidates(predicted: Prediction, scans: int) -> Spheres:
     return Spheres(pad(predicted.spheres, (0, 0, 0, 1))[rows], score, label[rows])
 
 
-def _rescore(score: Tensor, tally: Tensor, voxel_size: float) -> Tensor:
-    """Lowers the score of a sphere whose voxels doubt its class, went to another sphere, or are few."""
-    voxels, probability, won, claimed = tally.unbind(2)
-    agreement, kept = probability / voxels.clamp(min=1), won / claimed.clamp(min=1e-12)
-    seen = (voxels * (voxel_size**2 / WELL_SEEN)).clamp(max=1)
-    return torch.where(score < 0, score, (score.clamp(min=0) * agreement * kept * seen).sqrt())
+def _by_size(spheres: Spheres) -> Spheres:
+    """For suppression. The spheres of chairs that touch overlap much, and those of one large object's halves little."""
+    centre, radius = spheres.geometry.split([3, 1], 2)
+    return spheres._replace(geometry=torch.cat([centre, radius * (radius / 0.8).clamp(0.7, 1.25)], 2))
+
+
+def _paper_merge(shape: Architecture, engine: TorchEngine, voxels: Voxels, spheres: Spheres) -> tuple[Spheres, Tensor]:
+    """A sphere takes the commonest object class inside it, and the voxels of that class that no better one took."""
+    spheres = spheres._replace(label=engine.count_classes(voxels, spheres)[..., : len(shape.object_classes)].argmax(2))
+    return spheres, engine.merge(voxels, spheres, PAPER_MERGE).owner
+
+
+def _soft_merge(shape: Architecture, engine: TorchEngine, voxels: Voxels, spheres: Spheres) -> tuple[Spheres, Tensor]:
+    """Two rounds. A sphere that loses most of its claims in the first is a duplicate, and gives up the rest.
+
+    An object scores lower than its sphere if its voxels doubt its class, went to another sphere, or are few.
+    """
+    strength = torch.where(spheres.score < 0, spheres.score, spheres.score.square())
+    for _ in range(2):
+        owner, tally = engine.merge(voxels, spheres._replace(score=strength), SOFT_MERGE)
+        count, probability, won, claimed = tally.unbind(2)
+        agreement, kept = probability / count.clamp(min=1), won / claimed.clamp(min=1e-30)
+        seen = (count * (shape.voxel_size**2 / WELL_SEEN)).clamp(max=1)
+        belief = spheres.score.clamp(min=0) * agreement * kept * seen
+        strength = torch.where(kept < MIN_KEPT, -1.0, belief.square())
+    return spheres._replace(score=torch.where(spheres.score < 0, spheres.score, belief.sqrt())), owner

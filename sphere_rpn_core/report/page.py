@@ -36,7 +36,13 @@ class Page:
 
     def curves(self, heading: str, curves: Curves, x: str, y: str) -> None:
         traces = [
-            go.Scatter(x=list(xs), y=list(ys), name=escape(name), mode="lines+markers", marker={"size": 3})
+            go.Scatter(
+                x=list(xs),
+                y=list(ys),
+                name=escape(name),
+                mode="lines+markers",
+                marker={"size": 3, "color": _css(colour_of(name))},
+            )
             for name, (xs, ys) in curves.items()
         ]
         self._figure(

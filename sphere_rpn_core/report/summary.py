@@ -27,8 +27,8 @@ class Summary:
         self._in_map = False
         self.scene = Scene(title, np.empty((0, 3)), np.empty((0, 3), np.uint8), [])
 
-    def add(self, result: Result, recorded: int, seconds: float) -> None:
-        found, placed = result.found, result.placed
+    def add(self, result: Result, recorded: int) -> None:
+        found, placed, seconds = result.found, result.placed, result.seconds
         self._started = self._started or time.perf_counter() - seconds
         if self.frames % self._every["curve"] == 0:
             self._curve.append((recorded, seconds, Counter(detected.label for detected in found.objects)))

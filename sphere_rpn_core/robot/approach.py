@@ -21,7 +21,7 @@ class Approach(NamedTuple):
 
 def approach(target: Track, tracks: Sequence[Track], robot: Array | None, robot_radius: float) -> Approach:
     """A place on one of the lines along which the object was seen, so that no wall stands between the two."""
-    centre, views = target.shape.box.center[:2], target.shape.views.values()
+    centre, views = target.shape.box.center[:2], target.views.values()
     standing = [track.shape.points[:, :2] for track in tracks if track is target or stands_in_the_way(track)]
     blocked = cKDTree(np.concatenate([target.shape.points[:, :2], *standing, *(view.blocked for view in views)]))
     along = np.linspace(0, 1, 60)[:, None]

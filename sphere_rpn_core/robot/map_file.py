@@ -10,7 +10,8 @@ from ..arrays import Array
 from ..errors import InputError
 from ..files import replacing
 from .object_map import ObjectMap
-from .track import Shape, Track, View
+from .shape import Shape
+from .track import Track, View
 
 FORMAT = 1
 _KIND = "sphere_rpn object map"
@@ -59,26 +60,37 @@ def _described(track: Track) -> dict[str, Any]:
     box = track.shape.box
     views = {
         side: {name: values.round(3).tolist() for name, values in vars(view).items()}
-        for side, view in track.shape.views.items()
+        for side, view in track.views.items()
     }
+    surface = np.column_stack([track.shape.candidates, track.shape.support]).round(3).tolist()
     # The label, score and box are for other readers; loading derives them again.
     summary = {"label": track.label, "score": round(track.score, 4), "box": box.as_json()}
     counts = {name: getattr(track, name) for name in ("evidence", "sightings", "overlooked", "viewpoints", "floor")}
-    return {"id": track.id, **summary, **counts, "views": views}
+    return {"id": track.id, **summary, **counts, "surface": surface, "views": views}
 
 
 def _track(entry: dict[str, Any]) -> Track:
     views = {
-        int(side): View(_finite(view["points"], (-1, 3)), _finite(view["eye"], (3,)), _finite(view["blocked"], (-1, 2)))
+        int(side): View(_finite(view["eye"], (3,)), _finite(view["blocked"], (-1, 2)))
         for side, view in entry["views"].items()
     }
+    surface = _finite(entry["surface"], (-1, 4))
     evidence = {str(label): float(_finite(value, ())) for label, value in entry["evidence"].items()}
     sightings, overlooked, floor = _finite(
         [entry[name] for name in ("sightings", "overlooked", "floor")], (3,)
     ).tolist()
-    if not (evidence and views and all(len(view.points) for view in views.values()) and sightings > 0 <= overlooked):
+    if not (evidence and views and len(surface) and sightings > 0 <= overlooked):
         raise ValueError(f"object {entry['id']} has no class, points or sightings")
-    return Track(int(entry["id"]), Shape(views), evidence, sightings, overlooked, int(entry["viewpoints"]), floor)
+    return Track(
+        int(entry["id"]),
+        Shape(surface[:, :3].copy(), surface[:, 3]),
+        views,
+        evidence,
+        sightings,
+        overlooked,
+        int(entry["viewpoints"]),
+        floor,
+    )
 
 
 def _finite(values: Any, shape: tuple[int, ...]) -> Array:

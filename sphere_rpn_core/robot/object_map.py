@@ -7,8 +7,9 @@ from scipy.optimize import linear_sum_assignment
 
 from ..arrays import Array
 from ..results import Box
+from .shape import Shape
 from .sight import Sight, Sighting
-from .track import Shape, Track, View
+from .track import Track
 from .transforms import SECOND, apply
 
 _MARGIN = 0.1  # metres of error in poses that matching forgives
@@ -38,7 +39,7 @@ class ObjectMap:
         self.frame = frame
         self._gone.clear()
         for track in self.tracks:
-            track.shape, track.floor = track.shape.moved(matrix), track.floor + matrix[2, 3]
+            track.move(matrix)
 
     def note_correction(self, correction: Array, eye: Array, stamp: int) -> None:
         """The localiser has moved the robot by `correction`."""
@@ -73,7 +74,7 @@ class ObjectMap:
     def _match(self, sightings: list[Sighting], tracks: list[Track]) -> dict[int, Track]:
         if not sightings or not tracks:
             return {}
-        shapes = [Shape({0: View(sighting.points, np.zeros(3), np.zeros((0, 2)))}) for sighting in sightings]
+        shapes = [Shape.of(sighting.points) for sighting in sightings]
         fit = np.zeros((2, len(sightings), len(tracks)))
         for column, track in enumerate(tracks):
             places = (
@@ -93,7 +94,7 @@ class ObjectMap:
     def _not_found(self, track: Track, sight: Sight) -> None:
         if np.linalg.norm(track.shape.box.center - sight.eye) > _SIGHT_RANGE:
             return
-        there, through = sight.shares(track.shape.points)
+        there, through = map(np.mean, sight.visibility(track.shape.points))
         if through > 0.3 and through > 2 * there:
             track.seen_through += 1
         elif there > 0.4:
@@ -115,9 +116,9 @@ class ObjectMap:
         moved = min(distance, key=distance.__getitem__, default=None)
         if moved is not None and distance[moved] < _MOVE_RANGE:
             (self._gone if moved in self._gone else self.tracks).remove(moved)
-            track = Track(moved.id)
+            track = Track(moved.id, Shape.of(sighting.points))
         else:
-            track, self.next_id = Track(self.next_id), self.next_id + 1
+            track, self.next_id = Track(self.next_id, Shape.of(sighting.points)), self.next_id + 1
         self.tracks.append(track)
         return track
 
@@ -125,12 +126,13 @@ class ObjectMap:
         """Parts of one object that were first seen apart grow into each other. Returns the ids that went."""
         renamed, ids = dict[int, int](), {track.id for track in seen}
         for track in seen:
-            track.seen_beside = (track.seen_beside | ids) & {other.id for other in nearby}
+            track.seen_beside = {o.id: track.seen_beside.get(o.id, 0) + (o.id in ids) for o in nearby}
         for track in seen:
             for other in nearby:
                 if other is track or track.id in renamed or other.id in renamed:
                     continue
-                needed = 1.3 if other.id in track.seen_beside else 0.6
+                mostly_two = track.seen_beside[other.id] > 0.25 * min(track.sightings, other.sightings)
+                needed = 1.3 if mostly_two else 0.6
                 if _fit(track.shape, other.shape, track.label == other.label) > needed:
                     older, younger = sorted((track, other), key=lambda each: (not each.confirmed, each.id))
                     older.absorb(younger)

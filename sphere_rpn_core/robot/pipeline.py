@@ -1,5 +1,6 @@
 """frames -> detections -> object map. The node and bag replay both run this, so their results agree."""
 
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -34,6 +35,7 @@ class Result:
     placed: Placed
     found: Detections
     ids: list[str]  # of its objects in the map; empty strings without a fixed frame
+    seconds: float  # that the detector took for its batch
 
     @property
     def blind(self) -> bool:
@@ -88,22 +90,17 @@ class Pipeline:
         settings, batch = self.settings, [self._right_way_up(placed) for placed in batch]
         clouds = [self._fusions[placed.frame.sensor].fuse(placed, settings.fuse_frames) for placed in batch]
         requests = [Request(*cloud, level=placed.level) for cloud, placed in zip(clouds, batch, strict=True)]
-        results = []
-        for placed, request, fused in zip(
-            batch, requests, self.detector.detect_batch(requests, settings.min_score), strict=True
-        ):
+        started, results = time.perf_counter(), []
+        detected, seconds = self.detector.detect_batch(requests, settings.min_score), time.perf_counter() - started
+        for placed, request, fused in zip(batch, requests, detected, strict=True):
             reach, size = settings.max_range or np.inf, len(placed.frame.cloud)
-            found = fused.keeping(
-                [
-                    i
-                    for i, o in enumerate(fused.objects)
-                    if o.label in self._wanted and np.linalg.norm(o.center) <= reach
-                ]
-            )
+            kept = [
+                i for i, o in enumerate(fused.objects) if o.label in self._wanted and np.linalg.norm(o.center) <= reach
+            ]
+            found = fused.keeping(kept)
             ids = self._remember(placed, np.asarray(request.xyz), found)
-            results.append(
-                Result(placed, replace(found, instance=found.instance[:size], semantic=found.semantic[:size]), ids)
-            )
+            own = replace(found, instance=found.instance[:size], semantic=found.semantic[:size])
+            results.append(Result(placed, own, ids, seconds))
         return results
 
     def _right_way_up(self, placed: Placed) -> Placed:

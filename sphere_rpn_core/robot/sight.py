@@ -12,7 +12,7 @@ from ..results import Detections
 from .transforms import apply
 
 _BINS = 90  # to half a turn; coarse, so that a small error in the pose does not look past a thin object
-_POINTS = 250  # kept of each object
+_POINTS = 500  # kept of each object
 
 
 class Sighting(NamedTuple):
@@ -48,10 +48,9 @@ class Sight:
     def eye(self) -> Array:
         return self.to_fixed[:3, 3]
 
-    def shares(self, points: Array) -> tuple[float, float]:
-        """The shares of `points` that the sensor sees a surface at, and that it sees through."""
-        there, through = _compare((points - self.eye) @ self.to_fixed[:3, :3], self.nearest)
-        return there / len(points), through / len(points)
+    def visibility(self, points: Array) -> tuple[Array, Array]:
+        """(N,) each: whether the sensor sees a surface at each point, and whether it sees through its place."""
+        return _compare((points - self.eye) @ self.to_fixed[:3, :3], self.nearest)  # type: ignore[no-any-return]
 
 
 def evenly(points: Array, most: int, spacing: float = 0.05) -> Array:
@@ -93,11 +92,10 @@ def _nearest_by_direction(points: Array) -> Array:
 
 
 @kernel
-def _compare(points: Array, nearest: Array) -> tuple[int, int]:
-    there = through = 0
+def _compare(points: Array, nearest: Array) -> tuple[Array, Array]:
+    there, through = np.empty(len(points), np.bool_), np.empty(len(points), np.bool_)
     for row in range(len(points)):
         around, along, reach = _direction(points, row)
         beyond, tolerance = nearest[around, along] - reach, 0.12 + 0.02 * reach
-        there += abs(beyond) <= tolerance
-        through += tolerance < beyond < np.inf  # no return is no evidence
+        there[row], through[row] = abs(beyond) <= tolerance, tolerance < beyond < np.inf  # no return is no evidence
     return there, through

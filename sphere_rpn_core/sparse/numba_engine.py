@@ -17,7 +17,7 @@ from .grid import Grid, Kind, Merged, MergeRule, Scan, Spheres, Voxels
 
 def _array(tensor: Tensor) -> Array:
     tensor = tensor.detach().contiguous()
-    return (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
+    return tensor.view(torch.int16).numpy().view(np.uint16) if tensor.dtype == torch.bfloat16 else tensor.numpy()
 
 
 class NumbaEngine(TorchEngine):
@@ -76,7 +76,7 @@ class NumbaEngine(TorchEngine):
     def _pack(self, weight: Tensor) -> Array:
         offsets, inputs, outputs = weight.shape
         shape = (outputs // COLUMNS, offsets, inputs * self.dtype.itemsize // 4, COLUMNS)
-        packed = torch.empty(shape, dtype=torch.uint32).numpy()  # torch aligns to cache lines
+        packed = torch.empty(shape, dtype=torch.int32).numpy().view(np.uint32)  # torch aligns to cache lines
         conv.pack(_array(weight.float()).view(np.uint32), self.dtype == torch.bfloat16, packed)
         return packed
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch.optim import Optimizer
 
+from ..errors import InputError
 from ..model.network import Network
 from . import augment
 
@@ -30,6 +31,8 @@ def _adam(network: Network, rate: float) -> list[Optimizer]:
 
 def _muon(network: Network, rate: float) -> list[Optimizer]:
     """Muon for the hidden convolutions, and Adam for the rest."""
+    if not hasattr(torch.optim, "Muon"):
+        raise InputError(f"training the default recipe needs torch 2.9 or newer, and this is {torch.__version__}")
     outer = (network.backbone.entries[0], network.sphere_out, network.semantic_out)
     hidden = [p for p in network.parameters() if p.dim() == 2 and not any(p is layer.weight for layer in outer)]
     rest = [p for p in network.parameters() if not any(p is q for q in hidden)]
