@@ -1,8 +1,13 @@
-"""A recording of any kind: ROS 1, sqlite3 or MCAP; one file or a folder of them; whole or cut short."""
+"""A recording of any kind: ROS 1, sqlite3 or MCAP; a file, a folder or a tar archive; whole or cut short."""
 
 import re
+import shutil
+import tarfile
+import tempfile
+import weakref
 from collections import Counter
 from collections.abc import Collection, Iterator
+from lzma import LZMAError
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,13 +30,15 @@ def decoded(raw: Raw) -> Any:
     store = typestore(raw.ros1)
     try:
         return (store.deserialize_ros1 if raw.ros1 else store.deserialize_cdr)(raw.data, raw.kind)
-    except (SerdeError, ValueError, AssertionError) as error:
+    except (SerdeError, KeyError, ValueError, AssertionError) as error:
         raise InputError(f"a message on {raw.topic} is damaged: {error}") from error
 
 
 class Bag:
     def __init__(self, path: Path) -> None:
-        self.path = path = path.parent if path.name == "metadata.yaml" else path
+        self.path = self._stored = path.parent if path.name == "metadata.yaml" else path
+        if path.is_file() and (".tar" in path.suffixes or path.suffix == ".tgz"):
+            self._stored = self._unpacked()
         self.notes: list[str] = []  # what a user should know about the recording
         self._indexed: dict[Path, bool] = {}
         counts: Counter[tuple[str, str]] = Counter()
@@ -46,8 +53,18 @@ class Bag:
             raise InputError(f"{path} is not a bag, or holds no readable message")
         self.topics = {topic: Topic(kind, count) for (topic, kind), count in sorted(counts.items())}
 
+    def _unpacked(self) -> Path:
+        folder = Path(tempfile.mkdtemp())
+        weakref.finalize(self, shutil.rmtree, folder)
+        try:
+            with tarfile.open(self.path) as archive:
+                archive.extractall(folder, filter="data")
+        except (tarfile.TarError, EOFError, LZMAError) as error:
+            raise InputError(f"{self.path} is a damaged archive: {' '.join(str(error).split())}") from error
+        return next(folder.rglob("metadata.yaml"), folder / "metadata.yaml").parent
+
     def _files(self) -> list[Path]:
-        path = self.path
+        path = self._stored
         if not path.exists():
             raise InputError(f"there is no bag at {path}")
         if path.is_file() and path.suffix not in _SUFFIXES:
@@ -65,7 +82,7 @@ class Bag:
 
     def _compressed_by_rosbag2(self) -> bool:
         """Then only the folder's metadata says how to read its files."""
-        metadata = self.path / "metadata.yaml"
+        metadata = self._stored / "metadata.yaml"
         return metadata.is_file() and bool(
             re.search(rb"(?i)compression_mode: *['\"]?(file|message)", metadata.read_bytes())
         )

@@ -82,9 +82,12 @@ def _read_pcd(path: Path) -> Cloud:
 def _read_las(path: Path) -> Cloud:
     import laspy
 
-    with laspy.open(path) as file:
+    with path.open("rb") as raw:  # laspy would go on reading as many records as a damaged header counts
+        if int.from_bytes(raw.read(104)[100:], "little") * 54 > path.stat().st_size:
+            raise InputError(f"{path} is damaged: its header counts more records than the file holds")
+    with laspy.open(path, read_evlrs=False) as file:
         _refuse_empty_promise(path, file.header.point_count, 1000)
-        expected, las = file.header.point_count, file.read()
+        expected, las = file.header.point_count, laspy.LasData(file.header, file.read_points(-1))
     if len(las.points) != expected:
         raise InputError(f"{path} is cut short: it has {len(las.points):,} of {expected:,} points")
     names = [name.lower() if name in "XYZ" else name for name in las.point_format.dimension_names]

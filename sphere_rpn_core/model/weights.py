@@ -54,10 +54,10 @@ def save_weights(path: Path, network: Network) -> None:
 def load_weights(path: Path = SHIPPED) -> Network:
     """From a weights file, or from a checkpoint, which is one with more tensors in it."""
     shape, tensors = read_tensors(path)
-    network = Network(shape)
     try:
+        network = Network(shape)
         network.load_state_dict({name: tensors[name] for name in network.state_dict()})
-    except (KeyError, RuntimeError) as error:
+    except (LookupError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged: its tensors do not fit its architecture") from error
     if not all(torch.isfinite(value.sum()) for value in network.state_dict().values()):
         raise InputError(f"{path} is damaged: it holds values that are not finite")

@@ -31,17 +31,17 @@ def surroundings(placed: Placed, settings: Settings) -> Surroundings | None:
     level = placed.level
     points, counts = thin(*near_origin(placed.frame.cloud.xyz, level), _CELL)
     own = level.to_cloud(points)
-    keep = np.einsum("ij,ij->i", own, own) > _LENS**2
+    from_eye = points - apply(level.matrix, placed.eye)
+    keep = np.einsum("ij,ij->i", from_eye, from_eye) > _LENS**2
     if placed.to_base is not None:
         x, y, _ = apply(placed.to_base, own).T
         body = (np.abs(x) < settings.robot_length / 2) & (np.abs(y) < settings.robot_radius)
         keep &= ~body if settings.robot_length else np.hypot(x, y) > settings.robot_radius
     if keep.sum() < BLIND_BELOW:
         return None
-    points, counts, own = points[keep], counts[keep], own[keep]
-    from_sensor = points - level.matrix[:3, 3]
-    reach = np.hypot(from_sensor[:, 0], from_sensor[:, 1])
-    height, noise = _over_the_floor(from_sensor[:, :2], points[:, 2], reach, counts)
+    points, counts, own, from_eye = points[keep], counts[keep], own[keep], from_eye[keep]
+    reach = np.hypot(from_eye[:, 0], from_eye[:, 1])
+    height, noise = _over_the_floor(from_eye[:, :2], points[:, 2], reach, counts)
     stands = (height > np.maximum(settings.obstacle_min_height, noise)) & (height < settings.obstacle_max_height)
     return Surroundings(_within_limit(own[stands & (reach < settings.obstacle_range)]), _within_limit(own))
 

@@ -93,9 +93,11 @@ class Pipeline:
         started, results = time.perf_counter(), []
         detected, seconds = self.detector.detect_batch(requests, settings.min_score), time.perf_counter() - started
         for placed, request, fused in zip(batch, requests, detected, strict=True):
-            reach, size = settings.max_range or np.inf, len(placed.frame.cloud)
+            eye, reach, size = placed.eye, settings.max_range or np.inf, len(placed.frame.cloud)
             kept = [
-                i for i, o in enumerate(fused.objects) if o.label in self._wanted and np.linalg.norm(o.center) <= reach
+                i
+                for i, o in enumerate(fused.objects)
+                if o.label in self._wanted and np.linalg.norm(o.center - eye) <= reach
             ]
             found = fused.keeping(kept)
             ids = self._remember(placed, np.asarray(request.xyz), found)
@@ -113,7 +115,7 @@ class Pipeline:
     def _remember(self, placed: Placed, xyz: Array, found: Detections) -> list[str]:
         to_fixed = placed.to_fixed
         if to_fixed is not None:
-            sight = Sight.of(placed.frame.stamp, xyz, found, to_fixed)
+            sight = Sight.of(placed, xyz, found)
             with self._lock:
                 if self._follow_fixed_frame(placed, sight):
                     self.robot = (

@@ -13,6 +13,7 @@ from .settings import Settings
 from .transforms import SECOND, OutOfTimeError, Transforms
 
 _VOTES = 5  # frames on which the network is asked which way up a sensor without transforms is
+_SENSOR_RANGE = 30.0  # metres; a cloud whose middle is farther from its origin was not seen from there
 _HIGHEST_BASE = 1.0  # metres from the floor to the robot's frame
 
 
@@ -35,6 +36,14 @@ class Placed:
     odom_to_map: Array | None = None
     trouble: str = ""  # why transforms that exist could not be used
     rivals: tuple[Level, ...] = ()  # where up is in doubt, all that `level` could be
+    in_sensor_frame: bool = True  # if not, nothing says from where the points were seen
+
+    @property
+    def eye(self) -> Array:
+        """(3,) in the cloud, from where ranges count: the sensor, or else the robot, or else the middle."""
+        if self.in_sensor_frame:
+            return np.zeros(3)
+        return self.level.origin if self.to_base is None else np.linalg.inv(self.to_base)[:3, 3]
 
     @property
     def to_fixed(self) -> Array | None:
@@ -86,7 +95,9 @@ class Placer:
             level = find_level(frame.cloud.xyz, upright[2, :3])
         else:
             level = self._level_under_robot(frame.cloud.xyz, upright[2, :3], to_base, base == settings.footprint_frame)
-        return Placed(frame, level, to_base, to_odom, odom_to_map, trouble, rivals)
+        not_sensors = (settings.map_frame, settings.odom_frame, settings.base_frame, settings.footprint_frame)
+        in_sensor_frame = source.lstrip("/") not in not_sensors and np.abs(level.origin).max() < _SENSOR_RANGE
+        return Placed(frame, level, to_base, to_odom, odom_to_map, trouble, rivals, bool(in_sensor_frame))
 
     def _odom_frame(self, frame: Frame, settings: Settings) -> str:
         return (

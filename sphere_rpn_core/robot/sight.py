@@ -9,6 +9,7 @@ from ..arrays import Array
 from ..cloud.surfaces import sample_points
 from ..compiled import kernel
 from ..results import Detections
+from .placement import Placed
 from .transforms import apply
 
 _BINS = 90  # to half a turn; coarse, so that a small error in the pose does not look past a thin object
@@ -26,12 +27,15 @@ class Sight:
     stamp: int
     sightings: list[Sighting]
     to_fixed: Array  # (4, 4) from the sensor
+    eye: Array  # (3,) in the fixed frame
     floor: float  # its height in the fixed frame
     nearest: Array  # range to the nearest point, by direction from the sensor
     blocked: Array  # (B, 2) places where something stands
 
     @classmethod
-    def of(cls, stamp: int, xyz: Array, found: Detections, to_fixed: Array) -> "Sight":
+    def of(cls, placed: Placed, xyz: Array, found: Detections) -> "Sight":
+        to_fixed = placed.to_fixed
+        assert to_fixed is not None
         sample, floor = sample_points(xyz), float(apply(to_fixed, found.level.origin)[2])
         rows = np.flatnonzero(found.instance >= 0)
         rows = rows[:: len(rows) // 6000 | 1] if min((o.points for o in found.objects), default=0) > 2000 else rows
@@ -42,11 +46,9 @@ class Sight:
             sightings.append(Sighting(detected.label, detected.score, evenly(apply(to_fixed, points), _POINTS)))
         around = apply(to_fixed, sample[:: len(sample) // 4000 + 1])
         standing = around[(around[:, 2] > floor + 0.1) & (around[:, 2] < floor + 1.5)] * [1, 1, 0]
-        return cls(stamp, sightings, to_fixed, floor, _nearest_by_direction(sample), evenly(standing, 1000, 0.1)[:, :2])
-
-    @property
-    def eye(self) -> Array:
-        return self.to_fixed[:3, 3]
+        nearest = _nearest_by_direction(sample if placed.in_sensor_frame else sample[:0])
+        blocked = evenly(standing, 1000, 0.1)[:, :2]
+        return cls(placed.frame.stamp, sightings, to_fixed, apply(to_fixed, placed.eye), floor, nearest, blocked)
 
     def visibility(self, points: Array) -> tuple[Array, Array]:
         """(N,) each: whether the sensor sees a surface at each point, and whether it sees through its place."""

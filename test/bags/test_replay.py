@@ -1,6 +1,5 @@
 import json
 import shutil
-import tarfile
 from io import BytesIO
 
 import numpy as np
@@ -163,9 +162,6 @@ def test_depth_and_colour_images(cli, tmp_path, clean, compressed):
 )
 def test_real_bags(cli, shared, tmp_path, name):
     path = shared / name
-    if name.endswith(".xz"):
-        with tarfile.open(path) as archive:
-            archive.extractall(path := tmp_path / "in", filter="data")
     bag = Bag(path)
     frames, err = replayed(cli, path, tmp_path / "out")
     assert (len(frames), "refused" in err) == (bag.topics[bag.of_kind(CLOUD)[0]].messages, False)

@@ -167,3 +167,9 @@ def test_bench_times_each_engine_and_stage(cli):
         row["points"] == 640 * 480 and list(row["stages_ms"]) == ["level", "voxels", "network", "decode"]
         for row in rows
     )
+
+
+def test_a_las_header_that_counts_billions_of_records_is_refused(cli, tmp_path):
+    data = write_any(path := tmp_path / "a.las", "").read_bytes()
+    path.write_bytes(data[:100] + b"\xff" * 4 + data[104:])
+    assert "more records than the file holds" in cli("detect", path)[2]

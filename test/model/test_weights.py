@@ -23,6 +23,7 @@ def test_the_shipped_weights_are_small_and_survive_a_round_trip(tmp_path):
         (lambda path: torch.save({}, path), "not a safetensors file"),
         (lambda path: save_file({"w": torch.ones(1)}, path), "another program"),
         (lambda path: save_file({}, path, {"sphere_rpn": json.dumps({"format": 2})}), "newer format 2"),
+        (lambda path: path.write_bytes(SHIPPED.read_bytes().replace(b"[2, 3]", b"[7, 3]", 1)), "do not fit"),
     ],
 )
 def test_unusable_weights_are_named_for_what_they_are(tmp_path, write, cause):

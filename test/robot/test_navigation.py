@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import scenes
-from robots import Robot, planar
+from robots import Robot, planar, values_of
 
 from sphere_rpn_core import InputError
 from sphere_rpn_core.data.rooms import clutter, fixtures, furniture
@@ -11,6 +11,7 @@ from sphere_rpn_core.data.rooms.sensors import Camera, camera_pose
 from sphere_rpn_core.data.sample import Sample
 from sphere_rpn_core.robot.keepout import LETHAL, margins_from
 from sphere_rpn_core.robot.obstacles import surroundings
+from sphere_rpn_core.robot.placement import Frame
 from sphere_rpn_core.robot.transforms import apply
 
 NOISY = Camera(424, 240, 85, "stereo", noise=0.004)
@@ -143,3 +144,20 @@ def test_margins():
     assert margins_from("0.1, Other Furniture: 0.3", ["other_furniture"]) == {"": 0.1, "other_furniture": 0.3}
     with pytest.raises(InputError, match="'2'"):
         margins_from("0,2", [])
+
+
+def test_a_cloud_in_the_fixed_frame_far_from_its_origin(detector):
+    """Ranges count from the robot, and nothing is taken as seen through from where odometry began."""
+    robot, far = Robot(detector, max_range=3.0), planar(12, 0)
+    robot.pipeline.transforms.add("odom", "base_footprint", 0, values_of(far @ planar(0.5, 2.5)), static=True)
+
+    def see(room):
+        frame = Frame("points", 0, "odom", scenes.cloud_of(scenes.look(room).moved(far @ scenes.POSE)))
+        return robot.pipeline.process([robot.pipeline.place(frame)])[0]
+
+    result = [see(scenes.lounge()) for _ in range(3)][-1]
+    assert [found.label for found in result.found.objects] == ["chair", "chair"]
+    assert count_near(surroundings(result.placed, robot.pipeline.settings).obstacles, 14.7, 1.7, 0.4) > 50
+    for _ in range(4):
+        see(scenes.bare_room())
+    assert len(robot.objects()) == 2

@@ -139,6 +139,7 @@ def test_patches_of_a_cloud_stand_in_for_instances():
         ("classes: [wall]", "no class of objects"),
         ("format: 2", "has format 2"),
         ("a: [", "not valid YAML"),
+        ("classes: [2020-13-45]", "not valid YAML"),
     ],
 )
 def test_mistakes_in_a_description_are_named(dataset, text, cause):
