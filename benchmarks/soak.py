@@ -51,7 +51,8 @@ with running() as live:
                 ]
             for received in live.got.values():
                 received.clear()
-        memory.append(live.megabytes())
+        # Its own memory: how much of the libraries' code is resident depends on what else the computer does.
+        memory.append(live.megabytes("RssAnon"))
         gap, done = np.diff([*answered, time.monotonic()]).max(), len(delays) / 30
         usual, worst = np.percentile(delays, [50, 99])
         rates = f"{(period + 1) / 2:6.1f}  {len(sent) / 30:6.0f}  {done:6.0f}"

@@ -17,8 +17,8 @@ def tune_process(threads: int) -> None:
         # By default each frame's buffers go back to the kernel and fault in again, which can take as long as the
         # arithmetic. These are M_TRIM_THRESHOLD and M_MMAP_THRESHOLD.
         libc = ctypes.CDLL(None)
-        libc.mallopt(-1, 512 << 20)
-        libc.mallopt(-3, 32 << 20)
+        libc.mallopt(-1, (1 << 31) - 1)
+        libc.mallopt(-3, 1 << 30)
 
 
 def allowed_cores() -> int:

@@ -59,7 +59,7 @@ class Live:
     def log(self):
         return Path(self._log.name).read_text()
 
-    def megabytes(self, field="VmRSS"):
+    def megabytes(self, field):
         return (
             int(re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[0]) * 1024 / 1e6
         )

@@ -10,6 +10,7 @@ from .checks import refuse_too_many
 from .cloud import Cloud
 
 SUFFIXES = (".ply", ".pcd", ".las", ".laz")
+_MAX_FIELDS = 10_000
 
 
 def cloud_files(folder: Path) -> list[Path]:
@@ -67,6 +68,8 @@ def _read_pcd(path: Path) -> Cloud:
             lines.append(" ".join(line.decode("utf-8-sig", "replace").split()))
         header = MetaData.parse_header(lines)
         _refuse_empty_promise(path, header.points, 100)
+        if sum(header.count) > _MAX_FIELDS:
+            raise InputError(f"{path} has {sum(header.count):,} values a point, and the limit is {_MAX_FIELDS:,}")
         if header.data.value == "ascii" and header.points:  # pypcd4 takes only single blanks
             records = np.loadtxt(file, header.build_dtype(), ndmin=1)
         else:

@@ -173,3 +173,8 @@ def test_a_las_header_that_counts_billions_of_records_is_refused(cli, tmp_path):
     data = write_any(path := tmp_path / "a.las", "").read_bytes()
     path.write_bytes(data[:100] + b"\xff" * 4 + data[104:])
     assert "more records than the file holds" in cli("detect", path)[2]
+
+
+def test_a_pcd_header_with_a_billion_fields_is_refused(cli, tmp_path):
+    (tmp_path / "a.pcd").write_text("FIELDS x\nSIZE 4\nTYPE F\nCOUNT 1000000000\nWIDTH 1\nPOINTS 1\nDATA ascii\n1")
+    assert "values a point" in cli("detect", tmp_path / "a.pcd")[2]
