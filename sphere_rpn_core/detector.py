@@ -13,7 +13,7 @@ from .arrays import Array
 from .cloud.checks import checked_colours, checked_points, near_origin
 from .cloud.level import Level, Up, find_levels
 from .model.decode import Decoded, decode
-from .model.instances import label_points, upright_box
+from .model.instances import bounding_sphere, label_points, upright_box
 from .model.network import Network
 from .model.weights import SHIPPED, load_weights
 from .results import Box, DetectedObject, Detections
@@ -102,13 +102,11 @@ class Detector:
         owned = np.flatnonzero((decoded.owner >= 0) & (decoded.scan == scan))
         owner, objects = decoded.owner[owned], []
         for index, count in zip(kept, counts, strict=False):
-            centre, radius = decoded.spheres[scan, index, :3], float(decoded.spheres[scan, index, 3])
-            fit = (
-                upright_box(decoded.position[owned[owner == index]])
-                if count
-                else np.array([*centre, *[2 * radius] * 3, 0])
-            )
-            box = Box.upright(fit).moved(level.rotation.T, level.origin)
+            sphere, own = decoded.spheres[scan, index], decoded.position[owned[owner == index]]
+            box = Box.upright(upright_box(own) if count else np.array([*sphere[:3], *[2 * sphere[3]] * 3, 0]))
+            if count and self.network.shape.class_head:  # steadier than the predicted sphere, and it does bound them
+                sphere = bounding_sphere(own[box.holds(own, 0.01)])
+            centre, radius, box = sphere[:3], float(sphere[3]), box.moved(level.rotation.T, level.origin)
             label = self.classes[decoded.label[scan, index]]
             objects.append(DetectedObject(label, float(score[index]), level.to_cloud(centre), radius, box, int(count)))
         return Detections(objects, instance, semantic, level)

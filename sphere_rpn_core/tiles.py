@@ -11,7 +11,7 @@ from tqdm import tqdm
 from .arrays import Array
 from .cloud.checks import checked_colours, checked_points
 from .cloud.level import Level, Up, find_levels
-from .cloud.surfaces import patches_of, sample_points, seen_from_origin
+from .cloud.surfaces import Patches, sample_points, survey
 from .detector import Detector, Request
 from .results import DetectedObject, Detections
 
@@ -28,10 +28,9 @@ def detect_in_tiles(detector: Detector, xyz: ArrayLike, rgb: ArrayLike | None = 
     points = checked_points(xyz)
     colours = checked_colours(rgb, len(points))
     level = detector.likeliest(find_levels(points, up), points, colours)
-    own = sample_points(points)
-    sample = (own - level.origin) @ level.rotation.T
-    floors = [0.0] if len(sample) < 100 or seen_from_origin(own) else storeys(sample)
-    if len(floors) == 1 and np.count_nonzero(np.abs(sample[:, :2]).max(1) > _TILE) <= 0.02 * len(sample):
+    patches = Patches(*(part @ level.rotation.T for part in survey(points, sample_points(points), level.origin)))
+    floors = storeys(patches)
+    if len(floors) == 1 and np.count_nonzero(np.abs(patches.centre[:, :2]) > _TILE) <= 0.1 * len(patches.centre):
         return detector.detect_batch([Request(points, colours, level=level)])[0]
 
     local = np.empty((3, len(points)), np.float32)
@@ -53,9 +52,9 @@ def detect_in_tiles(detector: Detector, xyz: ArrayLike, rgb: ArrayLike | None = 
     return Detections(*_once_each(candidates, len(points)), semantic, level)
 
 
-def storeys(points: Array) -> list[float]:
-    """The heights of the floors, from points in a level frame."""
-    patches, floors = patches_of(points, np.zeros(3)), [0.0]
+def storeys(patches: Patches) -> list[float]:
+    """The heights of the floors, from patches in a level frame."""
+    floors = [0.0]
     flat = np.sort(patches.centre[np.abs(patches.normal[:, 2]) > 0.95, 2])
     support = np.searchsorted(flat, flat + 0.05) - np.searchsorted(flat, flat - 0.05)
     layers = flat[support >= max(50, 0.35 * support.max(initial=0))]

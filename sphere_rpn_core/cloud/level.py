@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError
-from .surfaces import Patches, patches_of, sample_points, seen_from_origin
+from .surfaces import Patches, patches_of, sample_points, seen_from_origin, survey
 
 # "auto" finds up. "optical" finds it in a camera's view with z forward and y down. An axis or a vector is taken as is.
 Up = str | Sequence[float] | Array
@@ -51,7 +51,7 @@ def find_levels(xyz: Array, up: Up = "auto", floor: float | None = None) -> list
             f"half of the points lie more than {spread:.0f} from the middle of the cloud: "
             "its unit looks like millimetres or centimetres, and metres are needed"
         )
-    patches, optical = patches_of(points, middle), isinstance(up, str) and up == "optical"
+    patches, optical = survey(xyz, points, middle), isinstance(up, str) and up == "optical"
     from_sensor, gaze = optical or seen_from_origin(points), (few / np.linalg.norm(few, axis=0)).mean(1)
     camera = optical or (from_sensor and np.linalg.norm(gaze) > 0.7)
     if given is not None:

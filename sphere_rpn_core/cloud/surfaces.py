@@ -19,13 +19,21 @@ class Patches(NamedTuple):
     normal: Array  # (P, 3), of either sign; zero where the cell is not flat
 
 
-def sample_points(xyz: Array) -> Array:
+def sample_points(xyz: Array, finer: int = 1) -> Array:
     """(S, 3) float64: valid points, spread evenly through the cloud's order."""
-    step = min(len(xyz) // _SAMPLE, 40) | 1
+    step = min(len(xyz) // _SAMPLE, 40) // finer | 1
     sample: Array = _valid_points(xyz, step)
     if len(sample) < _SAMPLE // 8 and step > 1:
         sample = _valid_points(xyz, 1)
     return sample
+
+
+def survey(xyz: Array, sample: Array, origin: Array) -> Patches:
+    """From a `sample` of `xyz`, or from more of its points if those are too few for each cell to show its plane."""
+    patches = patches_of(sample, origin)
+    if len(sample) < min(2.5 * len(patches.centre), len(xyz) / 2):
+        return patches_of(sample_points(xyz, finer=8), origin)
+    return patches
 
 
 def patches_of(points: Array, origin: Array) -> Patches:

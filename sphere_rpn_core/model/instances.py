@@ -5,6 +5,7 @@ import numpy as np
 from ..arrays import Array
 from ..compiled import kernel
 
+_MIN_RADIUS = 0.05  # metres
 _HEADINGS = 30  # tried in a quarter turn
 _STRAY = 0.015  # share of an object's voxels that may stick out of each side of its box
 
@@ -23,6 +24,12 @@ def label_points(voxel_of_point: Array, owner: Array, semantic: Array, rank: Arr
         instance[point], label[point] = answer >> 16, np.int16(answer)
         counts[point & 3, np.uint64((answer >> 16) + 1)] += 1
     return instance, label, counts.sum(0)[1:]
+
+
+def bounding_sphere(points: Array) -> Array:
+    """(4,) as in equation 1: the mean of the points (N, 3), and the distance to the farthest."""
+    centre = points.mean(0)
+    return np.append(centre, max(np.linalg.norm(points - centre, axis=1).max(), _MIN_RADIUS))
 
 
 @kernel

@@ -95,7 +95,7 @@ class ObjectMap:
         if np.linalg.norm(track.shape.box.center - sight.eye) > _SIGHT_RANGE:
             return
         there, through = map(np.mean, sight.visibility(track.shape.points))
-        if through > 0.3 and through > 2 * there:
+        if through > 0.2 and through > 0.5 * there:
             track.seen_through += 1
         elif there > 0.4:
             track.seen_through, track.overlooked = 0, track.overlooked + 1

@@ -42,7 +42,8 @@ def surroundings(placed: Placed, settings: Settings) -> Surroundings | None:
     points, counts, own, from_eye = points[keep], counts[keep], own[keep], from_eye[keep]
     reach = np.hypot(from_eye[:, 0], from_eye[:, 1])
     height, noise = _over_the_floor(from_eye[:, :2], points[:, 2], reach, counts)
-    stands = (height > np.maximum(settings.obstacle_min_height, noise)) & (height < settings.obstacle_max_height)
+    lowest = np.maximum(settings.obstacle_min_height, noise * np.where(counts > 1, 1, 1.3))  # a lone point is noisier
+    stands = (height > lowest) & (height < settings.obstacle_max_height)
     return Surroundings(_within_limit(own[stands & (reach < settings.obstacle_range)]), _within_limit(own))
 
 

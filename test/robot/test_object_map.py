@@ -56,13 +56,16 @@ def test_a_moved_chair_moves_with_its_id(robot):
 
 @pytest.mark.parametrize("seconds_unseen", [0, 25])
 def test_objects_carry_over_to_the_map_frame_and_survive_a_jump(robot, seconds_unseen):
-    in_odom = robot.objects()
+    def centres():
+        return {track.id: track.shape.points.mean(0) for track in robot.pipeline.snapshot().tracks}
+
+    in_odom = centres()
     for correction in (planar(10, 5, 1.0), planar(10.8, 5.9, 1.2)):
         robot.stamp += seconds_unseen * SECOND
         robot.see(scenes.view(), correction=correction, times=3)
-        assert (robot.pipeline.map.frame, robot.objects().keys()) == ("map", in_odom.keys())
-        for number, (_, centre) in robot.objects().items():
-            assert centre == pytest.approx(apply(correction, in_odom[number][1]), abs=0.1)
+        assert (robot.pipeline.map.frame, centres().keys()) == ("map", in_odom.keys())
+        for number, centre in centres().items():
+            assert centre == pytest.approx(apply(correction, in_odom[number]), abs=0.1)
 
 
 def test_memory_is_bounded(detector):

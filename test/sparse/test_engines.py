@@ -110,7 +110,7 @@ def test_the_shipped_weights_give_the_same_objects(name):
     sample = scenes.view().moved(scenes.POSE)
     sample = sample[np.linalg.norm(sample.xyz - [2.7, 1.7, 0.4], axis=1) < 0.9]
     engines = engine_named("torch"), engine_named(name, low_precision=True)
-    expected, got = (Detector(load_weights(), engine).detect(sample.xyz, sample.rgb, "z") for engine in engines)
+    expected, got = (Detector(load_weights(), engine).detect(sample.xyz, sample.rgb, "z", 0) for engine in engines)
     scenes.assert_same(scenes.places(got.objects), scenes.places(expected.objects), within=0.02)
     assert (got.semantic == expected.semantic).mean() > 0.99
     assert (got.instance == expected.instance).mean() > 0.99
