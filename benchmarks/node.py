@@ -6,26 +6,13 @@ import numpy as np
 import scenes
 from live import Live
 
-from sphere_rpn_core import Detector
 from sphere_rpn_core.cloud.pointcloud2 import message_fields
 from sphere_rpn_core.robot import messages
 from sphere_rpn_core.robot.transforms import nanoseconds
-from sphere_rpn_core.runtime import tune_process
 from sphere_rpn_ros.convert import filled
 
 sample = scenes.look(scenes.lounge(), camera=scenes.Camera())
 fields = message_fields(scenes.cloud_of(sample, 480))
-
-
-def detect_ms(threads):
-    tune_process(threads)
-    detector, times = Detector.load(), []
-    for _ in range(40):
-        time.sleep(0.05)  # as cold as between two frames
-        started = time.perf_counter()
-        detector.detect(sample.xyz, sample.rgb)
-        times.append(time.perf_counter() - started)
-    return 1000 * np.median(times)
 
 
 def stream(live, camera, rate, links):
@@ -46,14 +33,14 @@ def stream(live, camera, rate, links):
 
 
 for threads, links in ((1, []), (2, []), (1, [("odom", "camera_optical", scenes.POSE)])):
-    alone, started, live = detect_ms(threads), time.monotonic(), Live(f"threads:={threads}")
+    started, live = time.monotonic(), Live(f"threads:={threads}")
     live.listen("detections")
     camera = live.node.create_publisher(live.cloud_type, "points", 2)
     live.until(lambda: camera.get_subscription_count(), 300)  # noqa: B023
     live.detect(camera, fields)
     start, delays = time.monotonic() - started, stream(live, camera, 10, links)
-    inside = float(live.status()[1]["delay_ms"])
-    stream(live, camera, 100, links)
+    inside, alone = map(float, map(live.status()[1].get, ("delay_ms", "detect_ms")))
+    stream(live, camera, 60, links)
     print(
         f"{threads} thread(s){', mapping' * bool(links)}: first result after {start:.1f} s; detect {alone:.1f} ms;",
         f"in the node {inside:.1f} ms;",

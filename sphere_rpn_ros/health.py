@@ -19,15 +19,15 @@ class Health:
     def __init__(self, logger: Any) -> None:
         self.received = self.published = self.dropped = self.refused = self.failed = 0
         self._logger, self._lock = logger, Lock()
-        self._recent: deque[tuple[float, float]] = deque(maxlen=1000)  # when each result left, and its delay
+        self._recent: deque[tuple[float, float, float]] = deque(maxlen=1000)  # when it left, delay, time detecting
         self._problems: dict[str, tuple[float, bytes, str]] = {}
         self._logged: dict[str, float] = {}
 
-    def frame_published(self, arrived: float) -> None:
+    def frame_published(self, arrived: float, detecting: float) -> None:
         now = time.monotonic()
         with self._lock:
             self.published += 1
-            self._recent.append((now, now - arrived))
+            self._recent.append((now, now - arrived, detecting))
 
     def frame_failed(self, sensor: str, error: Exception) -> bool:
         """Returns whether the fault is the node's, not the frame's."""
@@ -63,7 +63,9 @@ class Health:
             recent = [each for each in self._recent if each[0] > since]
             problems = [(level, text) for when, level, text in self._problems.values() if when > since]
         rate = (len(recent) - 1) / (recent[-1][0] - recent[0][0]) if len(recent) > 1 else len(recent) / _WINDOW
-        figures = {"rate_hz": f"{rate:.1f}", "delay_ms": f"{1000 * median(d for _, d in recent):.1f}" if recent else ""}
+        figures = {"rate_hz": f"{rate:.1f}"}
+        for key, column in (("delay_ms", 1), ("detect_ms", 2)):
+            figures[key] = f"{1000 * median(each[column] for each in recent):.1f}" if recent else ""
         counts = {
             count: str(getattr(self, count)) for count in ("received", "published", "dropped", "refused", "failed")
         }

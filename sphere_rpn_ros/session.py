@@ -66,7 +66,7 @@ class Session:
 
     def _deliver(self, result: Result, arrived: float) -> None:
         self._outputs.result(result)
-        self._health.frame_published(arrived)
+        self._health.frame_published(arrived, result.seconds)
         if result.blind:
             sensor = result.placed.frame.sensor
             self._health.problem(
