@@ -63,7 +63,7 @@ class DetectorNode(LifecycleNode):
             tune_process(self._threads)
             detector = Detector.load(settings.weights, settings.device, settings.engine)
             pipeline = Pipeline(detector, settings, self._transforms)
-            self.get_logger().info("warming up; the first start on a computer compiles for about a minute")
+            self.get_logger().info("warming up; the first start on a computer also compiles its kernels")
             warm_up(detector)
         except Exception as error:  # rclpy would swallow it
             self.get_logger().error(str(error) if isinstance(error, InputError) else repr(error))
