@@ -25,6 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--furniture", type=Path, metavar="DIR", help="Sweet Home 3D libraries, to add to the parametric furniture"
     )
     parser.add_argument("--kind", help="only this kind of room, such as office or open_plan")
+    parser.add_argument("--camera", choices=("structured", "stereo", "filled"), help="only this kind of depth camera")
     parser.add_argument("--held-out", action="store_true", help="use the meshes that are kept out of training")
     parser.add_argument("--bag", action="store_true", help="write a ROS 2 bag of one room, with truth.yaml")
     parser.add_argument("--frames", type=number(int, 1), default=60, help="of the bag")
@@ -54,7 +55,7 @@ def run(options: Namespace) -> None:
             options.out,
             options.rooms,
             library,
-            Order(options.views, options.whole, options.seed, options.kind),
+            Order(options.views, options.whole, options.seed, options.kind, options.camera),
             options.workers,
         )
     print(options.out)

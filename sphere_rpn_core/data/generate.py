@@ -30,7 +30,7 @@ def lighting_for(room: Layout, dice: Dice) -> Lighting:
     return Lighting(np.array([*dice.pick(list(room.free_spots()[::7])), dice(1.5, room.height - 0.3)]), dice(0.3, 0.9))
 
 
-def viewpoint(scene: Scene, spots: Array, dice: Dice, height: float | None = None) -> Array:
+def viewpoint(scene: Scene, spots: Array, dice: Dice, height: float) -> Array:
     """A camera pose that looks towards an object and is not up against anything."""
     labels = sorted({thing.label for thing in scene.things})
     probe, best = Camera(8, 6).rays(), (-1.0, np.eye(4))
@@ -39,11 +39,10 @@ def viewpoint(scene: Scene, spots: Array, dice: Dice, height: float | None = Non
         v.mean(0) for v, thing in zip(scene.vertices_of_things, scene.things, strict=True) if thing.label == label
     ]
     for _ in range(8):
-        above = height or (dice(1.1, 1.8) if dice.chance(0.72) else dice(0.2, 1.1))
-        position = np.array([*spots[dice.count(0, len(spots) - 1)], above])
+        position = np.array([*spots[dice.count(0, len(spots) - 1)], height])
         x, y, z = (dice.pick(targets) if targets else np.array([*spots.mean(0), 1])) - position
-        pitch = np.clip(np.arctan2(-z, np.hypot(x, y)) * dice(0.4, 1) + dice.about(0.1) + 0.1 * (above > 1), -0.25, 0.8)
-        pose = camera_pose(position, np.arctan2(y, x) + dice.about(0.25), pitch)
+        pitch = np.arctan2(-z, np.hypot(x, y)) * dice(0.4, 1) + dice.about(0.1) + 0.1 * (height > 1)
+        pose = camera_pose(position, np.arctan2(y, x) + dice.about(0.25), np.clip(pitch, -0.25, 0.8))
         openness = float(np.percentile(scene.free_distance(position, probe @ pose[:3, :3].T), 30))
         best = max(best, (openness, pose), key=lambda option: option[0])
         if openness > dice(1.2, 2.4):
@@ -59,6 +58,7 @@ class Order:
     whole: float  # the chance of a fused scan of it, and twice that of a lidar sweep
     seed: int
     kind: str | None = None  # of room; None for all
+    camera: str | None = None  # a kind of `Camera`; None for all
 
 
 def scans_of_room(number: int, library: Library, order: Order) -> Iterator[tuple[str, Sample]]:
@@ -67,8 +67,10 @@ def scans_of_room(number: int, library: Library, order: Order) -> Iterator[tuple
     room = furnished_room(dice, library, order.kind)
     scene, spots, lighting = Scene(room.shape), room.free_spots(), lighting_for(room, dice)
     for index in range(views):
-        pose = viewpoint(scene, spots, dice)
-        yield f"view{index}", Camera.random(dice).look(scene, pose, lighting, dice).moved(pose)
+        camera = Camera.random(dice, order.camera)
+        on_a_robot = dice.chance(0.65 if camera.kind == "stereo" else 0.2)
+        pose = viewpoint(scene, spots, dice, 0.2 + 0.9 * dice(0, 1) ** 2 if on_a_robot else dice(1.1, 1.8))
+        yield f"view{index}", camera.look(scene, pose, lighting, dice).moved(pose)
     if dice.chance(whole):
         yield "room", fused_scan(scene, spots, lighting, dice)
     if views and dice.chance(whole / 2):

@@ -217,6 +217,13 @@ class Furnisher:
         )
         self.scatter("person robot", 0.3)
 
+    def waiting_room(self) -> None:
+        dice, layout = self.dice, self.layout
+        self.openings(dice.count(1, 3), dice.count(0, 2))
+        for _ in range(dice.count(3, 6)):
+            dice.pick([layout.anywhere, layout.against_wall])(self.chair_row(dice.count(2, 8)))
+        self.line_walls("sofa coffee_table cabinet plant bin", 0.3)
+
     def decorate(self) -> None:
         dice, layout = self.dice, self.layout
         if dice.chance(0.35):
@@ -254,6 +261,7 @@ ROOMS: dict[str, tuple[Callable[[Furnisher], None], int, tuple[float, float], tu
     "dining_room": (Furnisher.dining_room, 2, (3.5, 7), (4, 8)),
     "office": (Furnisher.office, 4, (2.8, 6), (3.5, 7.5)),
     "open_plan": (Furnisher.open_plan, 5, (5, 8), (5.5, 9)),
+    "waiting_room": (Furnisher.waiting_room, 1, (4, 7), (4.5, 8)),
     "corridor": (Furnisher.corridor, 1, (1.5, 3), (6, 12)),
 }
 

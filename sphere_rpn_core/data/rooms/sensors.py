@@ -42,11 +42,12 @@ class Camera:
     reach: float = 8
 
     @classmethod
-    def random(cls, dice: Dice) -> "Camera":
+    def random(cls, dice: Dice, kind: str | None = None) -> "Camera":
         """A camera of just enough resolution for training."""
-        kind = dice.pick(["structured", "structured", "stereo", "stereo", "filled", "filled", "filled"])
-        if kind == "stereo":
-            return cls(272, 160, dice(68, 90), kind, dice(0.001, 0.006), dice(4, 8))
+        kind = kind or dice.pick(["structured"] * 2 + ["stereo"] * 2 + ["filled"] * 3)
+        if kind == "stereo":  # the more pixels, the more of the space between objects their smeared edges fill
+            width, height = dice.pick([(272, 160), (424, 240), (560, 316), (640, 360)])
+            return cls(width, height, dice(68, 90), kind, dice(0.001, 0.006), dice(4, 8))
         return cls(216, 162, dice(54, 66), kind, dice(0.0004, 0.0025), 10 if kind == "filled" else dice(4.5, 9))
 
     def rays(self) -> Array:
