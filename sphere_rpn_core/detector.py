@@ -10,6 +10,7 @@ import torch
 from numpy.typing import ArrayLike
 
 from .arrays import Array
+from .choices import MIN_SCORE
 from .cloud.checks import checked_colours, checked_points, near_origin
 from .cloud.level import Level, Up, find_levels
 from .model.decode import Decoded, decode
@@ -21,7 +22,6 @@ from .sparse.choose import choose_engine
 from .sparse.engine import TorchEngine
 from .sparse.grid import Grid, Scan
 
-MIN_SCORE = 0.5
 _ANY_WAY_UP = ("door", "window", "picture", "curtain", "shower_curtain", "cabinet", "bookshelf")
 
 

@@ -36,12 +36,8 @@ class Health:
             self.problem(f"refused {sensor}", f"refused a cloud on {sensor}: {error}")
             return False
         self.failed += 1
-        self.problem(
-            "failed",
-            f"lost a cloud on {sensor}: {error!r}",
-            DiagnosticStatus.ERROR,
-            "".join(traceback.format_exception(error)),
-        )
+        trace = "".join(traceback.format_exception(error))
+        self.problem("failed", f"lost a cloud on {sensor}: {error!r}", DiagnosticStatus.ERROR, trace)
         return True
 
     def problem(self, kind: str, text: str, level: bytes = DiagnosticStatus.WARN, detail: str = "") -> None:
@@ -66,9 +62,7 @@ class Health:
         figures = {"rate_hz": f"{rate:.1f}"}
         for key, column in (("delay_ms", 1), ("detect_ms", 2)):
             figures[key] = f"{1000 * median(each[column] for each in recent):.1f}" if recent else ""
-        counts = {
-            count: str(getattr(self, count)) for count in ("received", "published", "dropped", "refused", "failed")
-        }
+        counts = {key: str(getattr(self, key)) for key in ("received", "published", "dropped", "refused", "failed")}
         return DiagnosticStatus(
             name=name,
             hardware_id=facts.get("device", ""),

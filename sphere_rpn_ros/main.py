@@ -21,10 +21,7 @@ def main() -> int:
         except (InputError, ParameterException) as error:
             print(f"detector_node: {error}", file=sys.stderr)
             return 2
-        if (
-            node.trigger_configure() != TransitionCallbackReturn.SUCCESS
-            or node.trigger_activate() != TransitionCallbackReturn.SUCCESS
-        ):
+        if any(step() != TransitionCallbackReturn.SUCCESS for step in (node.trigger_configure, node.trigger_activate)):
             return 2
         gc.collect()
         gc.freeze()  # or each full collection walks all of torch and Numba, and holds up a frame

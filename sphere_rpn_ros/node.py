@@ -42,11 +42,9 @@ class DetectorNode(LifecycleNode):
         self.add_on_set_parameters_callback(self._on_parameters)
         offer_services(self, self._pipeline, self._publish_map)
         moving = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)  # which any publisher can serve
-        self.create_subscription(TFMessage, "/tf", lambda message: self._on_transforms(message, static=False), moving)
         fixed = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self.create_subscription(
-            TFMessage, "/tf_static", lambda message: self._on_transforms(message, static=True), fixed
-        )
+        self.create_subscription(TFMessage, "/tf", lambda each: self._on_transforms(each, static=False), moving)
+        self.create_subscription(TFMessage, "/tf_static", lambda each: self._on_transforms(each, static=True), fixed)
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # these must run while simulated time stands still
         self.create_timer(0.2, self._watch, clock=steady)
         self.create_timer(0.5, self._publish_map_if_due, clock=steady)
@@ -135,8 +133,7 @@ class DetectorNode(LifecycleNode):
         if self._configured is not None:
             engine = self._pipeline().detector.engine
             facts |= {"engine": engine.name, "device": str(engine.device), "fixed_frame": self._pipeline().map.frame}
-        message = DiagnosticArray(
-            status=[self._health.status(f"{self.get_fully_qualified_name()[1:]}: detector", facts)]
-        )
+        status = self._health.status(f"{self.get_fully_qualified_name()[1:]}: detector", facts)
+        message = DiagnosticArray(status=[status])
         message.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(message)

@@ -63,11 +63,8 @@ class Sensor:
     def _wanted_topic(self) -> str:
         if not self._may_adopt or self._node.count_publishers(self._named):
             return self._named
-        ours = [
-            topic
-            for topic in sensor_clouds(self._node)
-            if topic.startswith(self._node.get_namespace().rstrip("/") + "/")
-        ]
+        namespace = self._node.get_namespace().rstrip("/") + "/"
+        ours = [topic for topic in sensor_clouds(self._node) if topic.startswith(namespace)]
         if ours != self._candidate[0]:
             self._candidate = (ours, time.monotonic())
         settled = time.monotonic() > self._candidate[1] + 1  # discovery may not have shown all topics yet

@@ -50,12 +50,8 @@ def offer_services(node: Node, pipeline: Callable[[], Pipeline], changed: Callab
         changed()
         return {}
 
-    for kind, handler in (
-        (FindObjects, find_objects),
-        (MapFile, save_map),
-        (MapFile, load_map),
-        (Trigger, clear_objects),
-    ):
+    services = {find_objects: FindObjects, save_map: MapFile, load_map: MapFile, clear_objects: Trigger}
+    for handler, kind in services.items():
         node.create_service(kind, f"~/{handler.__name__}", _answering(handler))
 
 

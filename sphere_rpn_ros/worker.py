@@ -62,13 +62,19 @@ class Worker(Thread):
             results = self._process([job.placed for job in jobs])
         except Exception as error:  # whatever it is, such as a full GPU, it must cost this frame alone
             if len(jobs) == 1:
-                self._failures += self._health.frame_failed(jobs[0].placed.frame.sensor, error)
+                self._fail(jobs[0], error)
                 return
             results = []
         if not results:
             for job in jobs:
                 self._attempt([job])
             return
-        self._failures = 0
         for job, result in zip(jobs, results, strict=True):
-            self._deliver(result, job.arrived)
+            try:
+                self._deliver(result, job.arrived)
+                self._failures = 0
+            except Exception as error:
+                self._fail(job, error)
+
+    def _fail(self, job: Job, error: Exception) -> None:
+        self._failures += self._health.frame_failed(job.placed.frame.sensor, error)

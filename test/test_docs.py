@@ -14,7 +14,6 @@ import yaml
 from sphere_rpn_core.classes import CLASSES
 from sphere_rpn_core.cli.main import main
 from sphere_rpn_core.data.folder import write_description, write_sample
-from sphere_rpn_core.detector import MIN_SCORE
 from sphere_rpn_core.evaluation.truth import read_truth
 from sphere_rpn_core.robot.messages import TYPES
 from sphere_rpn_core.robot.settings import Settings
@@ -72,7 +71,7 @@ def test_the_ground_truth_example_is_read(tmp_path):
 
 def test_parameters_and_topics_stand_as_declared():
     config = yaml.safe_load((ROOT / "config" / "detector.yaml").read_text())["/**/sphere_rpn"]["ros__parameters"]
-    assert (config, Settings().min_score) == (asdict(Settings()), MIN_SCORE)
+    assert config == asdict(Settings())
     page = (ROOT / "docs" / "node.md").read_text()
     for each in fields(Settings):
         live = "yes" if each.metadata["live"] else ""

@@ -40,16 +40,14 @@ def choose_source(bag: Bag, clouds: list[str], depth: str | None, colour: str | 
     depths = [topic for topic in images if "depth" in topic.lower()]
     if depth is None and not depths:
         raise InputError(f"{bag.path} has neither a cloud nor a depth topic; its topics: {', '.join(bag.topics)}")
-    depth = (
-        bag.named(depth, *_IMAGES) if depth else _only(bag, [t for t in depths if "aligned" in t] or depths, "--depth")
-    )
+    aligned = [topic for topic in depths if "aligned" in topic]
+    depth = bag.named(depth, *_IMAGES) if depth else _only(bag, aligned or depths, "--depth")
     colours = [topic for topic in images if topic not in (depth, *depths) and ("color" in topic or "rgb" in topic)]
     if not bag.of_kind(_INFO):
         raise InputError(f"{bag.path} has no CameraInfo topic, without which {depth} cannot become a cloud")
     info = bag.named(info, _INFO) if info else _nearest(depth, bag.of_kind(_INFO))
-    return DepthCamera(
-        bag, depth, bag.named(colour, *_IMAGES) if colour else _nearest(depth, colours), info, colour is not None
-    )
+    paired = bag.named(colour, *_IMAGES) if colour else _nearest(depth, colours)
+    return DepthCamera(bag, depth, paired, info, said_aligned=colour is not None)
 
 
 def _only(bag: Bag, topics: list[str], option: str) -> str:
@@ -101,23 +99,24 @@ class DepthCamera:
         return bool(self._colour) and not caught_up and len(self._depths) < 5
 
     def _frame(self, image: Any) -> Frame:
-        depth, info, rgb = _depth(image), self._info, None
+        depth, info = _depth(image), self._info
+        height, width = depth.shape
+        scale = np.repeat([width / (info.width or width), height / (info.height or height), 1], 3)
+        matrix = (info.k if hasattr(info, "k") else info.K) * scale  # ROS 1 has the capital
+        cloud = from_images(depth, self._colour_for(image, depth.shape), matrix)
+        return Frame(self.sensors[0], _stamp(image), image.header.frame_id, cloud)
+
+    def _colour_for(self, image: Any, size: tuple[int, ...]) -> Array | None:
         nearest = min(self._colours, key=lambda colour: abs(_stamp(colour) - _stamp(image)), default=None)
-        if nearest is not None and abs(_stamp(nearest) - _stamp(image)) <= _SAME_MOMENT:
-            rgb = _opened(nearest.data, "RGB") if hasattr(nearest, "format") else colour_pixels(nearest)
-            if rgb.shape[:2] != depth.shape or not (
-                self._said_aligned or nearest.header.frame_id == image.header.frame_id
-            ):
-                note, rgb = (
-                    f"{self._colour} is not aligned with {self.sensors[0]} in size and frame, so colour is not used",
-                    None,
-                )
-                self._bag.notes += [note] * (note not in self._bag.notes)
-        scale = np.repeat(
-            [depth.shape[1] / (info.width or depth.shape[1]), depth.shape[0] / (info.height or len(depth)), 1], 3
-        )
-        matrix = (info.k if hasattr(info, "k") else info.K) * scale
-        return Frame(self.sensors[0], _stamp(image), image.header.frame_id, from_images(depth, rgb, matrix))
+        if nearest is None or abs(_stamp(nearest) - _stamp(image)) > _SAME_MOMENT:
+            return None
+        rgb = _opened(nearest.data, "RGB") if hasattr(nearest, "format") else colour_pixels(nearest)
+        if rgb.shape[:2] == size and (self._said_aligned or nearest.header.frame_id == image.header.frame_id):
+            return rgb
+        note = f"{self._colour} is not aligned with {self.sensors[0]} in size and frame, so colour is not used"
+        if note not in self._bag.notes:
+            self._bag.notes.append(note)
+        return None
 
 
 def _stamp(message: Any) -> int:

@@ -48,13 +48,10 @@ def messages_of(path: Path, topics: Collection[str] | None, indexed: bool) -> It
     """Of `topics`, or of all."""
     if indexed and path.suffix != ".mcap":
         with _library_reader(path) as reader:
-            if wanted := [
-                connection for connection in reader.connections if topics is None or connection.topic in topics
-            ]:
+            ros1 = isinstance(reader, rosbag1.Reader)
+            if wanted := [each for each in reader.connections if topics is None or each.topic in topics]:
                 for connection, time, data in reader.messages(wanted):
-                    yield Raw(
-                        connection.topic, _kind(connection.msgtype), time, data, isinstance(reader, rosbag1.Reader)
-                    )
+                    yield Raw(connection.topic, _kind(connection.msgtype), time, data, ros1)
     else:
         from_start = {".mcap": _mcap, ".db3": _sqlite}.get(path.suffix, _ros1)
         yield from (raw for raw in from_start(path) if topics is None or raw.topic in topics)
@@ -79,13 +76,8 @@ def _mcap(path: Path) -> Iterator[Raw]:
                 channels[record.id] = record
             elif isinstance(record, mcap.Message):
                 channel = channels[record.channel_id]
-                yield Raw(
-                    channel.topic,
-                    schemas.get(channel.schema_id, ""),
-                    record.log_time,
-                    record.data,
-                    channel.message_encoding == "ros1",
-                )
+                kind, ros1 = schemas.get(channel.schema_id, ""), channel.message_encoding == "ros1"
+                yield Raw(channel.topic, kind, record.log_time, record.data, ros1)
 
 
 def _sqlite(path: Path) -> Iterator[Raw]:

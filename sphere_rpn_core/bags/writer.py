@@ -14,6 +14,11 @@ from ..robot.messages import LATCHED, Message
 from .typestores import built, typestore
 
 _NEVER = QosTime(2147483647, 4294967295)
+_QOS = Qos(
+    history=QosHistory.KEEP_LAST, depth=10, reliability=QosReliability.RELIABLE, durability=QosDurability.VOLATILE,
+    deadline=_NEVER, lifespan=_NEVER, liveliness=QosLiveliness.AUTOMATIC, liveliness_lease_duration=_NEVER,
+    avoid_ros_namespace_conventions=False,
+)  # fmt: skip
 
 
 class BagWriter:
@@ -25,18 +30,7 @@ class BagWriter:
         """`message` is a dictionary, or a message that was read from a bag of either ROS."""
         if topic not in self._connections:
             latched = topic.rpartition("/")[2] in (*LATCHED, "tf_static")
-            durability = QosDurability.TRANSIENT_LOCAL if latched else QosDurability.VOLATILE
-            qos = Qos(
-                QosHistory.KEEP_LAST,
-                10,
-                QosReliability.RELIABLE,
-                durability,
-                _NEVER,
-                _NEVER,
-                QosLiveliness.AUTOMATIC,
-                _NEVER,
-                False,
-            )
+            qos = _QOS._replace(durability=QosDurability.TRANSIENT_LOCAL) if latched else _QOS
             self._connections[topic] = self._writer.add_connection(
                 topic, kind, typestore=typestore(), offered_qos_profiles=[qos]
             )

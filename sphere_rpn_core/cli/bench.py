@@ -10,26 +10,23 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
+from ..choices import ENGINES, RECIPE_NAMES
 from ..runtime import tune_process
-from .options import number
+from .options import add_device_options, number
 
 if TYPE_CHECKING:
     from ..evaluation.bench import Timing
 
 _CLOUDS = ("frame", "room", "floor", "training")
+_PEERS = ("torch", "spconv")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--recipes", nargs="+", choices=("default", "paper"), default=["default", "paper"])
-    parser.add_argument(
-        "--clouds", nargs="+", choices=_CLOUDS, default=_CLOUDS, help="training is one step on a batch of frames"
-    )
-    parser.add_argument("--engines", nargs="+", choices=("numba", "triton", "torch", "spconv"))
-    parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N")
-    parser.add_argument("--threads", type=number(int, 0, 1024), default=0, help="CPU threads (default: all cores)")
-    parser.add_argument(
-        "--seconds", type=number(float, 0), default=5, help="for each recipe and cloud, or three rounds"
-    )
+    parser.add_argument("--recipes", nargs="+", choices=RECIPE_NAMES, default=RECIPE_NAMES)
+    parser.add_argument("--clouds", nargs="+", choices=_CLOUDS, default=_CLOUDS, help="training is one step on frames")
+    parser.add_argument("--engines", nargs="+", choices=ENGINES)
+    add_device_options(parser)
+    parser.add_argument("--seconds", type=number(float, 0), default=5, help="for each case, or three rounds")
     parser.add_argument("--seed", type=number(int, 0), default=0, help="of the generated room")
     parser.add_argument("--json", action="store_true")
 
@@ -55,30 +52,16 @@ def run(options: Namespace) -> None:
     if options.json:
         print(json.dumps([asdict(timing) for timing in timings]))
         return
-    heading = [
-        "recipe",
-        "cloud",
-        "voxels",
-        "engine",
-        "median ms",
-        "p99 ms",
-        "peak MB",
-        *bench.STAGES,
-        "vs torch",
-        "vs spconv",
-    ]
+    heading = ["recipe", "cloud", "voxels", "engine", "median ms", "p99 ms", "peak MB", *bench.STAGES]
+    heading += [f"vs {peer}" for peer in _PEERS]
     print(text_table([heading, *(_row(timing, timings, bench.STAGES) for timing in timings)]))
 
 
 def _row(timing: "Timing", timings: list["Timing"], stages: tuple[str, ...]) -> list[str]:
-    peers = {
-        other.engine: other.median_ms
-        for other in timings
-        if (other.recipe, other.cloud) == (timing.recipe, timing.cloud)
-    }
+    peers = {t.engine: t.median_ms for t in timings if (t.recipe, t.cloud) == (timing.recipe, timing.cloud)}
     return [
         *(timing.recipe, timing.cloud, str(timing.voxels), timing.engine),
         *(f"{timing.median_ms:.1f}", f"{timing.p99_ms:.1f}", f"{timing.peak_mb:.0f}"),
         *(f"{timing.stages_ms[stage]:.1f}" if timing.stages_ms else "" for stage in stages),
-        *(f"{peers[peer] / timing.median_ms:.1f}x" if peer in peers else "" for peer in ("torch", "spconv")),
+        *(f"{peers[peer] / timing.median_ms:.1f}x" if peer in peers else "" for peer in _PEERS),
     ]

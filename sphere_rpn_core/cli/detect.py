@@ -65,11 +65,10 @@ def _files(inputs: list[Path]) -> dict[Path, Path]:
     for given in inputs:
         if not given.exists():
             raise InputError(f"there is no file or folder at {given}")
-        found = (
-            {p: p.relative_to(given) for p in cloud_files(given) if not p.name.endswith(_OUTPUTS[1])}
-            if given.is_dir()
-            else {given: Path(given.name)}
-        )
+        if given.is_dir():
+            found = {p: p.relative_to(given) for p in cloud_files(given) if not p.name.endswith(_OUTPUTS[1])}
+        else:
+            found = {given: Path(given.name)}
         if not found:
             raise InputError(f"{given} holds no cloud file ({', '.join(SUFFIXES)})")
         files |= found
@@ -107,9 +106,6 @@ def _detect(load: Callable[[], "Detector"], path: Path, name: Path, several: boo
         page.write(report)
     if options.json:
         return json.dumps({"file": str(path)} | answer if several else answer)
-    table = (
-        text_table(object_rows([Drawn(o.label, o.score, o.center, o.box) for o in found.objects]))
-        if found.objects
-        else "no objects"
-    )
+    drawn = [Drawn(o.label, o.score, o.center, o.box) for o in found.objects]
+    table = text_table(object_rows(drawn)) if drawn else "no objects"
     return f"{text_table([[str(path)]])}\n{table}\n" if several else table

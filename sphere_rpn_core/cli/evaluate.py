@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
 from ..files import refuse_to_overwrite, replacing
+from ..report.scores import score_rows
 from .bag_options import add_bag_options, settings_of, source_of
 from .options import add_detector_options, add_overwrite_option, load_detector, number
 
@@ -85,17 +86,12 @@ def _bags(options: Namespace, members: "Team") -> dict[str, Any]:
     settings, detector, mine = settings_of(options), load_detector(options), []
     for path in options.inputs[members.rank :: members.size]:
         bag, pipeline = Bag(path), Pipeline(detector, settings)
-        judge, live = (
-            Judge(bag, options.truth, pipeline, options.distance),
-            not options.rerun and recorded_detections(bag),
-        )
-        if live:
+        judge = Judge(bag, options.truth, pipeline, options.distance)
+        if live := not options.rerun and recorded_detections(bag):
             bag.notes.append(f"scored the recorded {live}; --rerun runs the detector instead")
-        mine.append(
-            score_recorded(bag, live, pipeline, judge)
-            if live
-            else score_replayed(bag, source_of(bag, options), pipeline, judge)
-        )
+            mine.append(score_recorded(bag, live, pipeline, judge))
+        else:
+            mine.append(score_replayed(bag, source_of(bag, options), pipeline, judge))
         for note in bag.notes:
             print(note, file=sys.stderr)
     total = BagScores(PlaceScores(options.distance))
@@ -116,32 +112,16 @@ def _check(required: dict[str, float], figures: dict[str, Any]) -> int:
     scores = {name.lower(): figures[name] or 0 for name in (*figures["mean"], "F1") if name in figures}
     if unknown := required.keys() - scores.keys():
         raise InputError(f"--require knows {', '.join(scores)} here, not {min(unknown)}")
-    missed = [
-        f"{name} is {scores[name]}, below {least}" for name, least in required.items() if not scores[name] >= least
-    ]
-    print(*missed, sep="\n", end="\n" * bool(missed), file=sys.stderr)
+    missed = [name for name, least in required.items() if not scores[name] >= least]
+    for name in missed:
+        print(f"{name} is {scores[name]}, below {required[name]}", file=sys.stderr)
     return int(bool(missed))
-
-
-def _rows(figures: dict[str, Any]) -> tuple[list[list[str]], list[list[str]]]:
-    """By class, and overall."""
-    lines = figures["classes"] | {
-        "mean": {"objects": sum(row["objects"] for row in figures["classes"].values())} | figures["mean"]
-    }
-    by_class = [
-        [label, *("-" if v is None else f"{v:.1f}" if isinstance(v, float) else str(v) for v in row.values())]
-        for label, row in lines.items()
-    ]
-    overall = [
-        [name, "-" if value is None else str(value)] for name, value in figures.items() if not isinstance(value, dict)
-    ]
-    return [["class", *lines["mean"]], *by_class], overall
 
 
 def _table(figures: dict[str, Any]) -> str:
     from ..report.scene import text_table
 
-    by_class, overall = _rows(figures)
+    by_class, overall = score_rows(figures)
     return "\n".join([text_table(by_class), "", *(f"{name}: {value}" for name, value in overall)])
 
 
@@ -152,7 +132,7 @@ def _write(out: Path, figures: dict[str, Any]) -> None:
 
     with replacing(out / "scores.json") as partial:
         partial.write_text(json.dumps(figures, indent=1))
-    page, (by_class, overall) = Page("Evaluation"), _rows(figures)
+    page, (by_class, overall) = Page("Evaluation"), score_rows(figures)
     page.table("By class, in percent", by_class)
     page.table("Overall", [["figure", "value"], *overall])
     if "recall_by_proposals" in figures:

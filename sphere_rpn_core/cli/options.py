@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from ..choices import ENGINES
 from ..runtime import tune_process
 
 if TYPE_CHECKING:
@@ -26,10 +27,14 @@ def number(kind: type, low: float, high: float = float("inf")) -> Callable[[str]
     return parse
 
 
-def add_engine_options(parser: ArgumentParser) -> None:
+def add_device_options(parser: ArgumentParser) -> None:
     parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N")
-    parser.add_argument("--engine", default="auto", choices=("auto", "numba", "triton", "torch", "spconv"))
     parser.add_argument("--threads", type=number(int, 0, 1024), default=0, help="CPU threads (default: all cores)")
+
+
+def add_engine_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--engine", default="auto", choices=("auto", *ENGINES))
+    add_device_options(parser)
 
 
 def add_detector_options(parser: ArgumentParser) -> None:

@@ -30,10 +30,8 @@ def run(options: Namespace) -> None:
 
     settings, bag = settings_of(options), Bag(options.bag)
     source = source_of(bag, options)
-    if (
-        options.out.resolve() in (bag.path.resolve(), bag.path.resolve().parent)
-        and (options.out / "metadata.yaml").exists()
-    ):
+    recording = bag.path.resolve()
+    if options.out.resolve() in (recording, recording.parent) and (options.out / "metadata.yaml").exists():
         raise InputError(f"{options.out} holds the recording itself; name another --out")
     refuse_to_overwrite(options.out, options.overwrite)
 

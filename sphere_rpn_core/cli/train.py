@@ -11,6 +11,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
+from ..choices import RECIPE_NAMES
 from ..errors import InputError
 from ..runtime import allowed_cores, tune_process
 from .options import add_engine_options, number
@@ -21,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "datasets", nargs="+", type=Path, metavar="DATASET", help="a folder with a dataset.yaml, or ScanNet"
     )
     parser.add_argument("--out", type=Path, required=True, help="the run's folder")
-    parser.add_argument("--recipe", choices=("default", "paper"), default="default")
+    parser.add_argument("--recipe", choices=RECIPE_NAMES, default="default")
     start = parser.add_mutually_exclusive_group()
     start.add_argument(
         "--weights", type=Path, help="start from these (default: the shipped ones, for the default recipe)"
@@ -76,12 +77,7 @@ def run(options: Namespace) -> None:
         network = starting_network(datasets, weights or ARCHITECTURES[options.recipe])
         spare = 0 if engine.device.type == "cpu" else min(12, max(1, allowed_cores() // members.size - 1))
         workers = spare if options.workers is None else options.workers
-        train(
-            network,
-            engine,
-            datasets,
-            Run(options.out, recipe, mix, options.steps, options.minutes, options.seed, workers),
-            members,
-        )
+        plan = Run(options.out, recipe, mix, options.steps, options.minutes, options.seed, workers)
+        train(network, engine, datasets, plan, members)
     if members.rank == 0:
         print(options.out / WEIGHTS)

@@ -23,6 +23,12 @@ def checked_points(xyz: ArrayLike) -> Array:
     return np.require(points.reshape(-1, 3), np.float32 if points.dtype == np.float32 else np.float64, ["C", "A", "W"])
 
 
+def valid_points(xyz: Array) -> Array:
+    """(N,) false where a sensor had no return: not finite, or at the origin."""
+    x, y, z = xyz.T
+    return np.asarray(np.isfinite(x) & np.isfinite(y) & np.isfinite(z) & ((x != 0) | (y != 0) | (z != 0)))
+
+
 def refuse_too_many(points: int) -> None:
     if points > MAX_POINTS:
         raise InputError(f"the cloud has {points:,} points, and the limit is {MAX_POINTS:,}")
@@ -41,13 +47,10 @@ def checked_colours(rgb: ArrayLike | None, points: int) -> Array | None:
         top = colours.max()
         if colours.min() < 0 or top > 65535:
             raise InputError(f"colours run from {colours.min()} to {top}; they must be 0 to 1, 0 to 255 or 16 bits")
-        colours = (
-            colours // 256
-            if top > 255
-            else np.round(colours * 255)
-            if top <= 1.001 and colours.dtype.kind == "f"
-            else colours
-        )
+        if top > 255:
+            colours = colours // 256
+        elif top <= 1.001 and colours.dtype.kind == "f":
+            colours = np.round(colours * 255)
     if (colours[::97] == colours[:1]).all() and (colours == colours[:1]).all():
         return None
     return np.require(colours, np.uint8, ["C", "A", "W"])
@@ -58,5 +61,5 @@ def near_origin(xyz: Array, level: "Level") -> tuple[Array, Array]:
     if xyz.dtype == np.float32 and np.abs(level.origin).max() < 200:
         return xyz, level.matrix[:3].astype(np.float32)
     shifted = (xyz - level.origin).clip(-1e30, 1e30).astype(np.float32)
-    shifted[(xyz[:, 0] == 0) & (xyz[:, 1] == 0) & (xyz[:, 2] == 0)] = np.nan
+    shifted[~valid_points(xyz)] = np.nan
     return shifted, level._replace(origin=np.zeros(3)).matrix[:3].astype(np.float32)

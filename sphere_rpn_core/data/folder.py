@@ -14,7 +14,7 @@ from ..cloud.cloud import Cloud, point_columns, project_depth
 from ..cloud.formats import cloud_files, read_cloud, write_ply
 from ..errors import InputError
 from ..files import replacing
-from ..settings import read_yaml, refuse_unknown_keys
+from ..yaml_file import read_yaml, refuse_unknown_keys
 from .dataset import Dataset
 from .instances import derive_instances
 from .sample import UNKNOWN_INSTANCE, UNLABELLED, Sample
@@ -55,10 +55,8 @@ class Folder(Dataset):
             raise InputError(f"{path} has format {described['format']}, and this version reads {FORMAT}")
         self._read_classes(path, described)
         self._images = {kind: _by_stem(root / kind) for kind in ("depth", "color", "label", "instance")}
-        self.up, self.floor = (
-            described.get("up", "optical" if self._images["depth"] else "auto"),
-            described.get("floor"),
-        )
+        self.up = described.get("up", "optical" if self._images["depth"] else "auto")
+        self.floor = described.get("floor")
         self.names = list(self._images["depth"]) or [str(file.relative_to(root)) for file in cloud_files(root)]
         if not self.names:
             raise InputError(f"{root} holds neither cloud files nor images under depth/")

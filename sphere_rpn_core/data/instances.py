@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
 from ..arrays import Array
+from ..cloud.checks import valid_points
 from .sample import UNKNOWN_INSTANCE
 
 _CELL = 0.05  # metres; points of a cloud are connected through neighbouring cells
@@ -17,14 +18,15 @@ _WIDEST = {"chair": 1.2}  # metres; a wider patch is several that touch, and mus
 
 def derive_instances(xyz: Array, label: Array, object_classes: Sequence[str], image: tuple[int, ...] | None) -> Array:
     """(N,) as `Sample.instance`. `image` is the height and width of an organised scan."""
-    instance, valid = np.zeros(len(label), np.int32), np.isfinite(xyz).all(1) & xyz.any(1)
+    instance, valid = np.zeros(len(label), np.int32), valid_points(xyz)
     for index, name in enumerate(object_classes):
         rows = np.flatnonzero((label == index) & valid)
         if len(rows) == 0:
             continue
-        patch = (
-            ndimage.label((label == index).reshape(image))[0].ravel()[rows] if image else _patches_in_space(xyz[rows])
-        )
+        if image:
+            patch = ndimage.label((label == index).reshape(image))[0].ravel()[rows]
+        else:
+            patch = _patches_in_space(xyz[rows])
         instance[rows] = UNKNOWN_INSTANCE
         for number in np.flatnonzero(np.bincount(patch) >= 20):
             own = rows[patch == number]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Array
+from ..cloud.checks import valid_points
 
 UNLABELLED = 255
 UNKNOWN_INSTANCE = -1
@@ -24,9 +25,7 @@ class Sample:
     def joined(samples: Sequence[Sample]) -> Sample:
         """Instance numbers stay as they are."""
         colours = [sample.rgb for sample in samples if sample.rgb is not None]
-        xyz, label, instance = (
-            np.concatenate([getattr(s, name) for s in samples]) for name in ("xyz", "label", "instance")
-        )
+        xyz, label, instance = map(np.concatenate, zip(*((s.xyz, s.label, s.instance) for s in samples), strict=True))
         return Sample(xyz, np.concatenate(colours) if len(colours) == len(samples) else None, label, instance)
 
     def __len__(self) -> int:
@@ -44,7 +43,7 @@ class Sample:
 
     def thinned(self, spacing: float) -> Sample:
         """One valid point for each cube of side `spacing`."""
-        valid = np.flatnonzero(np.isfinite(self.xyz).all(1) & self.xyz.any(1))
+        valid = np.flatnonzero(valid_points(self.xyz))
         cells = np.floor(self.xyz[valid] / spacing).astype(np.int64)
         order = np.random.default_rng(0).permutation(len(valid))  # or each cube would keep its top left point
         return self[np.sort(valid[order[np.unique((cells @ [1 << 42, 1 << 21, 1])[order], return_index=True)[1]]])]

@@ -72,9 +72,8 @@ class Judge:
     def frame(self, seen: Seen) -> None:
         places, transforms, settings = self.scores.places, self._pipeline.transforms, self._pipeline.settings
         if self._listed:
-            if fixed := next(
-                (f for f in (settings.map_frame, settings.odom_frame) if transforms.connects(f, seen.frame_id)), None
-            ):
+            fixed_frames = (settings.map_frame, settings.odom_frame)
+            if fixed := next((name for name in fixed_frames if transforms.connects(name, seen.frame_id)), None):
                 places.follow_ids(self._listed, _in_frame(fixed, seen, transforms))
         else:
             truth = self._truth_at(seen)
@@ -89,11 +88,9 @@ class Judge:
             return None if seen.cloud is None else things_in_cloud(seen.cloud, self._classes)
         at = bisect_left(self._timed, seen.stamp, key=lambda truth: truth.stamp)
         nearest = min(self._timed[max(at - 1, 0) : at + 1], key=lambda truth: abs(truth.stamp - seen.stamp))
-        return (
-            _in_frame(seen.frame_id, nearest, self._pipeline.transforms)
-            if abs(nearest.stamp - seen.stamp) <= _SAME_MOMENT
-            else None
-        )
+        if abs(nearest.stamp - seen.stamp) > _SAME_MOMENT:
+            return None
+        return _in_frame(seen.frame_id, nearest, self._pipeline.transforms)
 
     def finish(self, mapped: Seen | None) -> BagScores:
         if self._listed:
@@ -127,17 +124,12 @@ def score_replayed(bag: Bag, source: Source, pipeline: Pipeline, judge: Judge) -
     for arrival in arrivals(bag, source, pipeline):
         if pipeline.is_due(frame := arrival.placed.frame):
             result = pipeline.process([arrival.placed])[0]
-            things = [
-                Thing(o.label, o.center, name, o.score)
-                for o, name in zip(result.found.objects, result.ids, strict=True)
-            ]
+            named = zip(result.found.objects, result.ids, strict=True)
+            things = [Thing(o.label, o.center, name, o.score) for o, name in named]
             judge.frame(Seen(frame.stamp, frame.frame_id, things, frame.cloud))
     frame_id, tracks, _ = pipeline.snapshot()
-    return judge.finish(
-        Seen(0, frame_id, [Thing(t.label, t.shape.box.center, str(t.id), t.score) for t in tracks])
-        if frame_id
-        else None
-    )
+    mapped = [Thing(track.label, track.shape.box.center, str(track.id), track.score) for track in tracks]
+    return judge.finish(Seen(0, frame_id, mapped) if frame_id else None)
 
 
 def recorded_detections(bag: Bag) -> str | None:
@@ -146,10 +138,8 @@ def recorded_detections(bag: Bag) -> str | None:
 
 
 def score_recorded(bag: Bag, topic: str, pipeline: Pipeline, judge: Judge) -> BagScores:
-    inputs, objects = (
-        [name for name in bag.of_kind(CLOUD) if is_sensor_topic(name)],
-        topic.removesuffix("detections") + "objects",
-    )
+    inputs = [name for name in bag.of_kind(CLOUD) if is_sensor_topic(name)]
+    objects = topic.removesuffix("detections") + "objects"
     clouds: deque[tuple[int, int, Any]] = deque(maxlen=_RECENT_CLOUDS)
     classes, mapped, scores = pipeline.detector.object_classes, None, judge.scores
     for raw in bag.messages([topic, objects, *inputs, *transform_topics(bag)]):

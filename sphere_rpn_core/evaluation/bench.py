@@ -115,9 +115,8 @@ def _stages(detector: Detector, request: Request) -> tuple[dict[str, float], int
         lambda: decode(network.shape, engine, made[1], made[2]),
     ]
     with torch.inference_mode():
-        return {name: _timed(step, engine.device) for name, step in zip(STAGES, steps, strict=True)}, len(
-            made[1].moments
-        )
+        times = {name: _timed(step, engine.device) for name, step in zip(STAGES, steps, strict=True)}
+    return times, len(made[1].moments)
 
 
 def _usual_and_worst(times: list[float]) -> tuple[float, float]:

@@ -48,20 +48,16 @@ def evaluate_dataset(
     if not set(dataset.object_classes) & set(detector.object_classes):
         raise InputError(f"the weights know none of the classes of {dataset.root}: {', '.join(dataset.object_classes)}")
     mine = MaskScores()
-    for index in tqdm(
-        range(team.rank, len(dataset), team.size), "scans", disable=None if team.rank == 0 else True, leave=False
-    ):
+    share = range(team.rank, len(dataset), team.size)
+    for index in tqdm(share, "scans", disable=None if team.rank == 0 else True, leave=False):
         sample = dataset[index]
         found = detector.detect(sample.xyz, sample.rgb, dataset.up, dataset.floor, min_score=0)
         masks = object_masks(found)
         mine.add_objects(sample, dataset.object_classes, masks)
         # With the class head an object is one proposal; the paper's method makes one of each class in a sphere.
         has_class = detector.network.shape.class_head
-        mine.add_proposals(
-            sample,
-            dataset.object_classes,
-            masks if has_class else proposal_masks(sample.xyz, found, detector.object_classes),
-        )
+        proposals = masks if has_class else proposal_masks(sample.xyz, found, detector.object_classes)
+        mine.add_proposals(sample, dataset.object_classes, proposals)
         mine.add_semantics(sample, dataset.classes, found.semantic, detector.classes)
         if submission:
             write_submission(submission, Path(dataset.names[index]).stem, found, masks, detector.classes)
@@ -75,14 +71,10 @@ def figures(scores: MaskScores, dataset: Dataset) -> dict[str, Any]:
     def row(label: str) -> dict[str, float | None]:
         ap = {threshold: ranking.average_precision(label) for threshold, ranking in scores.rankings.items()}
         recalls = {f"recall{100 * threshold:.0f}": scores.recall(threshold, label) for threshold in RECALL_THRESHOLDS}
-        published = (
-            {"paper50": PUBLISHED[label] / 100 if label in PUBLISHED else None} if isinstance(dataset, ScanNet) else {}
-        )
-        return (
-            recalls
-            | published
-            | {"AP": mean([ap[t] for t in AP_THRESHOLDS]), "AP50": ap[0.5], "AP25": ap[0.25], "IoU": scores.iou(label)}
-        )
+        if isinstance(dataset, ScanNet):
+            recalls["paper50"] = PUBLISHED[label] / 100 if label in PUBLISHED else None
+        precisions = {"AP": mean([ap[t] for t in AP_THRESHOLDS]), "AP50": ap[0.5], "AP25": ap[0.25]}
+        return recalls | precisions | {"IoU": scores.iou(label)}
 
     rows = {label: row(label) for label in dataset.classes if label != "clutter"}
     curves = {
@@ -107,10 +99,8 @@ def write_submission(folder: Path, scan: str, found: Detections, masks: Sequence
     """The files that ScanNet's benchmark takes for one scan, under `instance` and `semantic`."""
     ids, lines = dict(zip(CLASSES, NYU40_IDS, strict=False)), []
     for number, mask in enumerate(mask for mask in masks if mask.label in ids and len(mask.rows)):
-        name, text = (
-            f"predicted_masks/{scan}_{number:03d}.txt",
-            np.tile(np.frombuffer(b"0\n", np.uint8), len(found.instance)),
-        )
+        name = f"predicted_masks/{scan}_{number:03d}.txt"
+        text = np.tile(np.frombuffer(b"0\n", np.uint8), len(found.instance))
         text[2 * mask.rows] = ord("1")
         with replacing(folder / "instance" / name) as partial:
             text.tofile(partial)

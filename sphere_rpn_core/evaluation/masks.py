@@ -26,19 +26,15 @@ class Mask(NamedTuple):
 class _Overlaps:
     def __init__(self, sample: Sample, object_classes: Sequence[str], masks: Sequence[Mask]) -> None:
         is_object = sample.label < len(object_classes)
-        names, owner = np.unique(
-            np.where(is_object, sample.instance.astype(np.int64) * 256 + sample.label, -512), return_inverse=True
-        )
+        name_of_point = np.where(is_object, sample.instance.astype(np.int64) * 256 + sample.label, -512)
+        names, owner = np.unique(name_of_point, return_inverse=True)
         size = np.bincount(owner)
         self.labels = [object_classes[name % 256] if name > -512 else "" for name in names]
         self.void = names == -512  # as in the benchmark, that includes walls and floors
         self.counts = ~self.void & (size >= MIN_POINTS) & (names // 256 != UNKNOWN_INSTANCE)
-        self.shared = np.array([np.bincount(owner[mask.rows], minlength=len(names)) for mask in masks]).reshape(
-            -1, len(names)
-        )
-        self.same = np.array([[mask.label == label for label in self.labels] for mask in masks], bool).reshape(
-            self.shared.shape
-        )
+        pairs = len(masks), len(names)
+        self.shared = np.reshape([np.bincount(owner[mask.rows], minlength=len(names)) for mask in masks], pairs)
+        self.same = np.array([[mask.label == label for label in self.labels] for mask in masks], bool).reshape(pairs)
         self.iou = self.same * self.shared / (self.shared.sum(1, keepdims=True) + size - self.shared)
 
 
@@ -60,9 +56,8 @@ class MaskScores:
         """By the rules of ScanNet's benchmark. `masks` are best first."""
         masks = [mask for mask in masks if len(mask.rows) >= MIN_POINTS]
         overlaps = _Overlaps(sample, object_classes, masks)
-        ignored = (overlaps.shared * (overlaps.void | (overlaps.same & ~overlaps.counts))).sum(1) / overlaps.shared.sum(
-            1
-        )
+        unscored = overlaps.void | (overlaps.same & ~overlaps.counts)
+        ignored = (overlaps.shared * unscored).sum(1) / overlaps.shared.sum(1)
         for threshold, ranking in self.rankings.items():
             fits, used = overlaps.iou > threshold, np.zeros(len(masks), bool)
             for truth in np.flatnonzero(overlaps.counts):

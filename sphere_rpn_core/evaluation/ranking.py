@@ -9,9 +9,8 @@ import numpy as np
 @dataclass
 class Ranking:
     truths: Counter[str] = field(default_factory=Counter)
-    guesses: dict[str, list[tuple[float, bool]]] = field(
-        default_factory=lambda: defaultdict(list)
-    )  # score, and if right
+    # By class, each guess's score and whether it is right.
+    guesses: dict[str, list[tuple[float, bool]]] = field(default_factory=lambda: defaultdict(list))
 
     def absorb(self, other: "Ranking") -> None:
         self.truths += other.truths

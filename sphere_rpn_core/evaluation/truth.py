@@ -8,9 +8,10 @@ import numpy as np
 
 from ..arrays import Array
 from ..classes import known_class, spelling
+from ..cloud.checks import valid_points
 from ..cloud.cloud import Cloud
 from ..errors import InputError
-from ..settings import read_yaml, refuse_unknown_keys
+from ..yaml_file import read_yaml, refuse_unknown_keys
 
 _WELL_SEEN = 0.005  # of a cloud's valid points; an object with fewer may be found, but need not be
 
@@ -56,10 +57,8 @@ def _lowered(mapping: Any) -> Any:
 def _position(where: str, written: Any) -> Array:
     values = _lowered(written)
     try:
-        numbers = [
-            float(value)
-            for value in ([values[axis] for axis in "xyz"[: len(values)]] if isinstance(values, dict) else values)
-        ]
+        listed = [values[axis] for axis in "xyz"[: len(values)]] if isinstance(values, dict) else values
+        numbers = [float(value) for value in listed]
     except (TypeError, ValueError, KeyError, OverflowError):
         numbers = []
     if isinstance(values, str) or len(numbers) not in (2, 3) or not np.isfinite(numbers).all():
@@ -76,7 +75,7 @@ def things_in_cloud(cloud: Cloud, object_classes: Sequence[str]) -> list[Thing]:
         raise InputError(
             "there is no ground truth: pass --truth, or record clouds with the fields `label` and `instance`"
         )
-    valid = np.isfinite(cloud.xyz.sum(1)) & cloud.xyz.any(1)
+    valid = valid_points(cloud.xyz)
     rows = np.flatnonzero(valid & ((label >= 0) & (label < len(object_classes)) & (instance > 0)).ravel())
     names, things = instance.ravel()[rows].astype(np.int64) * 256 + label.ravel()[rows].astype(np.int64), []
     for name in np.unique(names):

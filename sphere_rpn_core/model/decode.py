@@ -48,9 +48,7 @@ def decode(shape: Architecture, engine: TorchEngine, grid: Grid, predicted: Pred
 
 
 def _candidates(predicted: Prediction, scans: int) -> Spheres:
-    logit, label = pad(predicted.logits, (0, 0, 0, 1)).max(
-        1
-    )  # one spare row, so that an empty cloud is no special case
+    logit, label = pad(predicted.logits, (0, 0, 0, 1)).max(1)  # a spare row, so that an empty cloud is no special case
     mine = pad(predicted.scan, (0, 1), value=-1) == torch.arange(scans, device=logit.device)[:, None]
     score, rows = torch.where(mine, logit.sigmoid(), -1.0).topk(min(CANDIDATES, len(logit)))
     return Spheres(pad(predicted.spheres, (0, 0, 0, 1))[rows], score, label[rows])

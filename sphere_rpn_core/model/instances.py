@@ -64,11 +64,8 @@ def upright_box(points: Array) -> Array:
         if cost < best:
             best, yaw = cost, heading
     cos, sin = np.cos(yaw), np.sin(yaw)
-    (u0, u1), (v0, v1), (z0, z1) = (
-        _span(cos * x + sin * y),
-        _span(cos * y - sin * x),
-        _span(points[:, 2].astype(np.float64)),
-    )
+    (u0, u1), (v0, v1) = _span(cos * x + sin * y), _span(cos * y - sin * x)
+    z0, z1 = _span(points[:, 2].astype(np.float64))
     u, v, turned = (u0 + u1) / 2, (v0 + v1) / 2, v1 - v0 > u1 - u0
     sides = max(u1 - u0, v1 - v0), min(u1 - u0, v1 - v0)
     return np.array([cos * u - sin * v, sin * u + cos * v, (z0 + z1) / 2, *sides, z1 - z0, yaw - turned * np.pi / 2])

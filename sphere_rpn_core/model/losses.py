@@ -49,12 +49,8 @@ def _paper_losses(shape: Architecture, grid: Grid, predicted: Prediction, truth:
         return rows[torch.randperm(len(rows), device=rows.device)[:_SAMPLED]]
 
     chosen = [sample(positive & (predicted.scan == scan)) for scan in range(grid.scans)]
-    soft = [
-        soft_iou(
-            grid.centres(first)[grid.cells[first][:, 0] == scan], predicted.spheres[rows], truth.spheres[smallest[rows]]
-        )
-        for scan, rows in enumerate(chosen)
-    ]
+    places = [grid.centres(first)[grid.cells[first][:, 0] == scan] for scan in range(grid.scans)]
+    soft = [soft_iou(places[i], predicted.spheres[own], truth.spheres[smallest[own]]) for i, own in enumerate(chosen)]
     rows = torch.cat(chosen)
     scored = torch.cat([rows, *(sample(~positive & (predicted.scan == scan)) for scan in range(grid.scans))])
     iou = sphere_iou(predicted.spheres[rows], truth.spheres[smallest[rows]])

@@ -107,13 +107,8 @@ class Network(nn.Module):
         """What the channels of "sphere_out" or "semantic_out" mean."""
         if layer == "semantic_out":
             return ("<x>", "<y>", "<z>", *self.shape.classes)
-        return (
-            "<x>",
-            "<y>",
-            "<z>",
-            "<radius>",
-            *(self.shape.object_classes if self.shape.class_head else ["<object>"]),
-        )
+        scores = self.shape.object_classes if self.shape.class_head else ("<object>",)
+        return ("<x>", "<y>", "<z>", "<radius>", *scores)
 
     def randomise(self) -> "Network":
         """Starting weights for training."""
@@ -145,10 +140,8 @@ class Network(nn.Module):
             out, location = self.sphere_out(tower, space, level).float(), grid.centres(level)
             spheres = torch.cat([location + base * out[:, :3], base * out[:, 3:4].clamp(-3, 3).exp()], 1)
             per_level.append((location, grid.cells[level][:, 0], spheres, out[:, 4 : 4 + self.scores]))
-        semantic, vote = (
-            per_voxel[:, 3 : 3 + len(shape.classes)].float(),
-            per_voxel[:, :3].float() * (0.3 * shape.class_head),
-        )
+        semantic = per_voxel[:, 3 : 3 + len(shape.classes)].float()
+        vote = per_voxel[:, :3].float() * (0.3 * shape.class_head)
         return Prediction(semantic, vote, *(torch.cat(column) for column in zip(*per_level, strict=True)))
 
 

@@ -27,64 +27,41 @@ class Page:
 
     def table(self, heading: str, rows: Sequence[Sequence[str]]) -> None:
         """The first row holds the column names."""
-        cells = [
-            "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row)
-            for i, row in enumerate(rows)
-            for tag in ["td" if i else "th"]
-        ]
+        tags = ["th", *["td"] * (len(rows) - 1)]
+        cells = ["".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) for tag, row in zip(tags, rows, strict=True)]
         self._parts.append(f"<h2>{escape(heading)}</h2><table><tr>{'</tr><tr>'.join(cells)}</tr></table>")
 
     def curves(self, heading: str, curves: Curves, x: str, y: str) -> None:
         traces = [
-            go.Scatter(
-                x=list(xs),
-                y=list(ys),
-                name=escape(name),
-                mode="lines+markers",
-                marker={"size": 3, "color": _css(colour_of(name))},
-            )
+            go.Scatter(x=list(xs), y=list(ys), name=escape(name), mode="lines+markers", marker=_dot(colour_of(name), 3))
             for name, (xs, ys) in curves.items()
         ]
-        self._figure(
-            heading, traces, height=340, showlegend=True, xaxis={"title": x}, yaxis={"title": y, "rangemode": "tozero"}
-        )
+        axes = {"xaxis": {"title": x}, "yaxis": {"title": y, "rangemode": "tozero"}}
+        self._figure(heading, traces, height=340, showlegend=True, **axes)
 
     def scene(self, scene: Scene) -> None:
         """The 3D view, the floor plan and the table of objects."""
         solid, flat = [], []
         for colour in np.unique(scene.rgb, axis=0):
             x, y, z = scene.xyz[(scene.rgb == colour).all(1)].astype(np.float32).T
-            common = {"mode": "markers", "marker": {"size": 1.6, "color": _css(colour)}, "hoverinfo": "skip"}
-            solid.append(go.Scatter3d(x=x, y=y, z=z, **common))
-            flat.append(
-                go.Scatter(
-                    x=x[::8], y=y[::8], **common | {"marker": {"size": 3, "color": _css(colour), "opacity": 0.5}}
-                )
-            )
+            dots = {"mode": "markers", "hoverinfo": "skip"}
+            solid.append(go.Scatter3d(x=x, y=y, z=z, marker=_dot(colour, 1.6), **dots))
+            flat.append(go.Scatter(x=x[::8], y=y[::8], marker=_dot(colour, 3), opacity=0.5, **dots))
         around, down = np.meshgrid(np.linspace(0, 2 * np.pi, 16), np.linspace(0, np.pi, 10))
         ball = np.array([np.sin(down) * np.cos(around), np.sin(down) * np.sin(around), np.cos(down)]).reshape(3, -1).T
         for drawn in scene.objects:
             name, css = escape(f"{drawn.label} {drawn.id}".strip()), _css(colour_of(drawn.label))
             x, y, z = (ball * drawn.sphere_radius + drawn.centre).astype(np.float32).T
-            solid.append(
-                go.Mesh3d(x=x, y=y, z=z, alphahull=0, color=css, opacity=0.15, hovertext=name, hoverinfo="text")
-            )
+            hover = {"hovertext": name, "hoverinfo": "text"}
+            solid.append(go.Mesh3d(x=x, y=y, z=z, alphahull=0, color=css, opacity=0.15, **hover))
             x, y, _ = drawn.box.corners()[[0, 2, 6, 4, 0]].T
-            flat.append(
-                go.Scatter(x=x, y=y, mode="lines", fill="toself", line={"color": css}, text=name, hoverinfo="text")
-            )
+            flat.append(go.Scatter(x=x, y=y, mode="lines", fill="toself", line={"color": css}, text=name, **hover))
         x, y, z = np.array([drawn.centre for drawn in scene.objects]).reshape(-1, 3).T
         names = {"mode": "text", "text": [escape(drawn.label) for drawn in scene.objects], "hoverinfo": "skip"}
-        self._figure(
-            "3D view", [*solid, go.Scatter3d(x=x, y=y, z=z, **names)], height=640, scene={"aspectmode": "data"}
-        )
-        self._figure(
-            "Floor plan",
-            [*flat, go.Scatter(x=x, y=y, **names)],
-            height=560,
-            xaxis={"title": "metres"},
-            yaxis={"scaleanchor": "x"},
-        )
+        solid.append(go.Scatter3d(x=x, y=y, z=z, **names))
+        flat.append(go.Scatter(x=x, y=y, **names))
+        self._figure("3D view", solid, height=640, scene={"aspectmode": "data"})
+        self._figure("Floor plan", flat, height=560, xaxis={"title": "metres"}, yaxis={"scaleanchor": "x"})
         self.table("Objects", scene.rows())
 
     def _figure(self, heading: str, traces: list[Any], **layout: Any) -> None:
@@ -97,12 +74,13 @@ class Page:
     def write(self, path: Path) -> None:
         head = f'<meta charset="utf-8"><title>{escape(self._title)}</title>'
         head += f"<style>{_STYLE}</style><script>{get_plotlyjs()}</script>"
+        html = f"<!doctype html><html><head>{head}</head><body>{''.join(self._parts)}</body></html>"
         with replacing(path) as partial:
-            partial.write_text(
-                f"<!doctype html><html><head>{head}</head><body>{''.join(self._parts)}</body></html>",
-                "utf-8",
-                "replace",
-            )
+            partial.write_text(html, "utf-8", "replace")
+
+
+def _dot(colour: Any, size: float) -> dict[str, Any]:
+    return {"size": size, "color": _css(colour)}
 
 
 def _css(colour: Any) -> str:

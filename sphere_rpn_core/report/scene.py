@@ -68,29 +68,19 @@ def labelled_points(xyz: Array, semantic: Array, matrix: Array, classes: Sequenc
 
 def object_rows(objects: Sequence[Drawn]) -> list[list[str]]:
     """With a heading."""
-    rows = [
-        [
-            o.id or str(index),
-            o.label,
-            f"{o.score:.2f}",
-            *(f"{v:.2f}" for v in o.centre),
-            " x ".join(f"{v:.2f}" for v in o.box.size),
-        ]
-        for index, o in enumerate(objects)
-    ]
-    return [["id", "class", "score", "x", "y", "z", "size (m)"], *rows]
+    rows = [["id", "class", "score", "x", "y", "z", "size (m)"]]
+    for index, drawn in enumerate(objects):
+        numbers, size = (f"{v:.2f}" for v in (drawn.score, *drawn.centre)), (f"{v:.2f}" for v in drawn.box.size)
+        rows.append([drawn.id or str(index), drawn.label, *numbers, " x ".join(size)])
+    return rows
 
 
 def text_table(rows: Sequence[Sequence[str]]) -> str:
     """Columns of numbers are set flush right. Control characters in names do not reach the terminal."""
     rows = [[cell if cell.isprintable() else repr(cell) for cell in row] for row in rows]
-    columns = [
-        (max(map(len, column)), any(cell[:1].isalpha() for cell in column[1:])) for column in zip(*rows, strict=True)
-    ]
-    lines = (
-        "  ".join(
-            cell.ljust(width) if words else cell.rjust(width) for cell, (width, words) in zip(row, columns, strict=True)
-        )
-        for row in rows
-    )
-    return "\n".join(line.rstrip() for line in lines)
+    columns = []
+    for column in zip(*rows, strict=True):
+        justify = str.ljust if any(cell[:1].isalpha() for cell in column[1:]) else str.rjust
+        width = max(map(len, column))
+        columns.append([justify(cell, width) for cell in column])
+    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))

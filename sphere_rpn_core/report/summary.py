@@ -44,9 +44,7 @@ class Summary:
             if len(kept) > limit:
                 del kept[1::2]
                 self._every[name] *= 2
-        if self._richest is None or sum(o.score for o in found.objects) > sum(
-            o.score for o in self._richest.found.objects
-        ):
+        if self._richest is None or _belief(result) > _belief(self._richest):
             self._richest = result
         self.frames, self._detecting = self.frames + 1, self._detecting + seconds
 
@@ -59,9 +57,7 @@ class Summary:
                 f"The object map, in {snapshot.frame}", np.concatenate(xyz), np.concatenate(rgb), objects
             )
         elif self._richest is not None:
-            title = (
-                "The frame with most objects, over its floor; without transforms to odom or map there is no object map"
-            )
+            title = "The frame with most objects; an object map needs transforms to odom or map"
             self.scene = Scene.of_detections(
                 title, self._richest.placed.frame.cloud.xyz, self._richest.found, self._classes
             )
@@ -75,13 +71,11 @@ class Summary:
         page.scene(self.scene)
         recorded, seconds, counts = zip(*self._curve, strict=True)
         times, labels = [(each - recorded[0]) / SECOND for each in recorded], sorted(set().union(*counts))
-        page.curves(
-            "Objects in each frame",
-            {label: (times, [c[label] for c in counts]) for label in labels},
-            "seconds",
-            "objects",
-        )
-        page.curves(
-            "Timing", {"detecting": (times, [1000 * each for each in seconds])}, "seconds", "milliseconds a frame"
-        )
+        by_class = {label: (times, [count[label] for count in counts]) for label in labels}
+        page.curves("Objects in each frame", by_class, "seconds", "objects")
+        page.curves("Timing", {"detecting": (times, [1000 * each for each in seconds])}, "seconds", "ms a frame")
         page.write(path)
+
+
+def _belief(result: Result) -> float:
+    return sum(detected.score for detected in result.found.objects)

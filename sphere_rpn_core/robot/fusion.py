@@ -5,6 +5,7 @@ from collections import deque
 import numpy as np
 
 from ..arrays import Array
+from ..cloud.checks import valid_points
 from .placement import Placed
 from .transforms import SECOND, apply
 
@@ -23,12 +24,11 @@ class Fusion:
             self._recent.clear()
             return xyz, rgb
         earlier = [each for each in self._recent if 0 <= stamp - each[0] < _MAX_AGE][1 - frames :]
-        rows = np.flatnonzero(np.isfinite(xyz.sum(1)) & xyz.any(1))
+        rows = np.flatnonzero(valid_points(xyz))
         rows = rows[:: len(rows) // _MAX_POINTS | 1]
         self._recent = deque([*earlier, (stamp, apply(placed.to_odom, xyz[rows]), None if rgb is None else rgb[rows])])
         back = np.linalg.inv(placed.to_odom)
         usable = [(points, colours) for _, points, colours in earlier if rgb is None or colours is not None]
         fused = np.concatenate([xyz, *(apply(back, points) for points, _ in usable)], dtype=xyz.dtype)
-        return fused, None if rgb is None else np.concatenate(
-            [rgb, *(colours for _, colours in usable if colours is not None)]
-        )
+        colours = [rgb, *(colours for _, colours in usable)]
+        return fused, None if rgb is None else np.concatenate([each for each in colours if each is not None])

@@ -60,17 +60,12 @@ def keepout(tracks: Sequence[Track], margins: dict[str, float], robot: Array | N
         cells = ((outline - origin) / resolution).astype(int)[:, ::-1]
         low, high = cells.min(0) - pad, cells.max(0) + pad + 1
         window = cost[low[0] : high[0], low[1] : high[1]]
-        np.maximum(
-            window,
-            _footprint_cost(cells - low, window.shape, resolution, margins.get(track.label, margins[""])),
-            out=window,
-        )
+        margin = margins.get(track.label, margins[""])
+        np.maximum(window, _footprint_cost(cells - low, window.shape, resolution, margin), out=window)
     if robot is not None:  # a lethal cell under the robot would trap it
         rows, columns = np.nonzero(cost == LETHAL)
-        under = (
-            np.linalg.norm((np.column_stack([columns, rows]) + 0.5) * resolution + origin - robot[:2], axis=1)
-            < robot_radius + 2 * resolution
-        )
+        places = (np.column_stack([columns, rows]) + 0.5) * resolution + origin
+        under = np.linalg.norm(places - robot[:2], axis=1) < robot_radius + 2 * resolution
         cost[rows[under], columns[under]] = _MARGIN_COST
     cost[cost == 0] = NO_COST
     return Keepout(cost, origin, float(resolution))

@@ -76,21 +76,11 @@ def _track(entry: dict[str, Any]) -> Track:
     }
     surface = _finite(entry["surface"], (-1, 4))
     evidence = {str(label): float(_finite(value, ())) for label, value in entry["evidence"].items()}
-    sightings, overlooked, floor = _finite(
-        [entry[name] for name in ("sightings", "overlooked", "floor")], (3,)
-    ).tolist()
+    sightings, overlooked, floor = (float(_finite(entry[name], ())) for name in ("sightings", "overlooked", "floor"))
     if not (evidence and views and len(surface) and sightings > 0 <= overlooked):
         raise ValueError(f"object {entry['id']} has no class, points or sightings")
-    return Track(
-        int(entry["id"]),
-        Shape(surface[:, :3].copy(), surface[:, 3]),
-        views,
-        evidence,
-        sightings,
-        overlooked,
-        int(entry["viewpoints"]),
-        floor,
-    )
+    shape = Shape(surface[:, :3].copy(), surface[:, 3])
+    return Track(int(entry["id"]), shape, views, evidence, sightings, overlooked, int(entry["viewpoints"]), floor)
 
 
 def _finite(values: Any, shape: tuple[int, ...]) -> Array:

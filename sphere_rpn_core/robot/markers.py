@@ -39,17 +39,9 @@ def _box_and_name(common: Message, box: Box, label: str, text: str) -> list[Mess
     above = box.center + box.rotation[:, 2] * (box.size[2] / 2 + 0.1)
     edges = [vector(end) for end in box.edges().reshape(-1, 3) - box.center]
     common = common | {"color": _colour(label, 1.0)}
-    return [
-        common
-        | {
-            "ns": "boxes",
-            "type": _LINE_LIST,
-            "pose": pose(box.center),
-            "scale": vector([0.015, 0, 0]),
-            "points": edges,
-        },
-        common | {"ns": "names", "type": _TEXT, "pose": pose(above), "scale": vector([0, 0, 0.14]), "text": text},
-    ]
+    outline = {"type": _LINE_LIST, "pose": pose(box.center), "scale": vector([0.015, 0, 0]), "points": edges}
+    name = {"type": _TEXT, "pose": pose(above), "scale": vector([0, 0, 0.14]), "text": text}
+    return [common | outline | {"ns": "boxes"}, common | name | {"ns": "names"}]
 
 
 def _colour(label: str, opacity: float) -> Message:

@@ -1,6 +1,8 @@
 """The lasting map of objects: which sighting is which object, and when an object has moved or gone."""
 
 from collections import deque
+from itertools import permutations
+from math import hypot
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -77,9 +79,9 @@ class ObjectMap:
         shapes = [Shape.of(sighting.points) for sighting in sightings]
         fit = np.zeros((2, len(sightings), len(tracks)))
         for column, track in enumerate(tracks):
-            places = (
-                [track.shape] if track.corrected_place() is None else [track.shape, track.shape.moved(track.correction)]
-            )
+            places = [track.shape]
+            if track.corrected_place() is not None:
+                places.append(track.shape.moved(track.correction))
             for row, (sighting, shape) in enumerate(zip(sightings, shapes, strict=True)):
                 alike = track.evidence.get(sighting.label, 0) > 0.25 * track.evidence[track.label]
                 fit[: len(places), row, column] = [_fit(shape, place, alike) for place in places]
@@ -110,9 +112,8 @@ class ObjectMap:
     def _start(self, sighting: Sighting, sight: Sight) -> Track:
         """A new track. It takes the id of a like object that has left its place nearby: that one was moved."""
         left = [*self._gone, *(track for track in self.tracks if track.seen_through and track.confirmed)]
-        distance = {
-            t: np.linalg.norm(t.shape.box.center - sighting.points.mean(0)) for t in left if t.label == sighting.label
-        }
+        place = sighting.points.mean(0)
+        distance = {t: np.linalg.norm(t.shape.box.center - place) for t in left if t.label == sighting.label}
         moved = min(distance, key=distance.__getitem__, default=None)
         if moved is not None and distance[moved] < _MOVE_RANGE:
             (self._gone if moved in self._gone else self.tracks).remove(moved)
@@ -137,9 +138,8 @@ class ObjectMap:
                     older, younger = sorted((track, other), key=lambda each: (not each.confirmed, each.id))
                     older.absorb(younger)
                     self.tracks.remove(younger)
-                    renamed = {old: older.id if new == younger.id else new for old, new in renamed.items()} | {
-                        younger.id: older.id
-                    }
+                    renamed = {old: older.id if new == younger.id else new for old, new in renamed.items()}
+                    renamed[younger.id] = older.id
         return renamed
 
 
@@ -147,16 +147,11 @@ def _fit(first: Shape, second: Shape, same_class: bool) -> float:
     """From 0 to 2, how well two shapes could be one object. A part fits the whole only if the classes agree."""
     if _apart(first.box, second.box):
         return 0.0
-    less, more = sorted(
-        (first.box.holds(second.points, _MARGIN).mean(), second.box.holds(first.points, _MARGIN).mean())
-    )
+    less, more = sorted(one.box.holds(other.points, _MARGIN).mean() for one, other in permutations((first, second)))
     if same_class:
         return float(less + more) if more > 0.3 else 0.0
     return 0.7 * float(less) if less > 0.6 else 0.0
 
 
 def _apart(first: Box, second: Box) -> bool:
-    gap = first.center - second.center
-    return bool(
-        gap @ gap > (np.sqrt(first.size @ first.size) / 2 + np.sqrt(second.size @ second.size) / 2 + _MARGIN) ** 2
-    )
+    return hypot(*(first.center - second.center)) > (hypot(*first.size) + hypot(*second.size)) / 2 + _MARGIN

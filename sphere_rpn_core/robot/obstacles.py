@@ -57,9 +57,8 @@ def _over_the_floor(xy: Array, z: Array, reach: Array, counts: Array) -> tuple[A
     known, heights, weights = terms[some], z[some], np.sqrt(counts[some])
     for band in (0.15, 0.1, 0.06, 0.04, 0.025, 0.02):
         error = heights - known @ plane
-        weight = (
-            weights / (1 + (error / np.where(error > 0, band / 2, band)) ** 2) ** 2
-        )  # things stand on the floor, not under it
+        scale = np.where(error > 0, band / 2, band)  # things stand on the floor, not under it
+        weight = weights / (1 + (error / scale) ** 2) ** 2
         prior = np.diag([0.002, 0.002, 0.002]) * weight.sum()
         plane = np.linalg.solve((known.T * weight) @ known + prior, (known.T * weight) @ heights)
     height = z - terms @ plane.clip(-_STEEPEST, _STEEPEST)

@@ -43,12 +43,8 @@ class Outputs:
     def navigation(self, placed: Placed) -> None:
         sensors = listed(self._pipeline.settings.points)
         suffixes = ["", f"_{sensors.index(placed.frame.sensor) + 1}"] if len(sensors) > 1 else [""]
-        wanted = [
-            (name, name + suffix)
-            for name in ("obstacles", "clearing")
-            for suffix in suffixes
-            if self._sink.wants(name + suffix)
-        ]
+        topics = [(name, name + suffix) for name in ("obstacles", "clearing") for suffix in suffixes]
+        wanted = [(name, topic) for name, topic in topics if self._sink.wants(topic)]
         if wanted and (around := surroundings(placed, self._pipeline.settings)):
             for name, topic in wanted:
                 self._sink.send(topic, messages.points(placed.frame, getattr(around, name)))
@@ -57,12 +53,8 @@ class Outputs:
         frame = result.placed.frame
         self._offer("detections", lambda: messages.detections(result, self._pipeline.settings.bbox))
         self._offer("spheres", lambda: messages.spheres(result))
-        recent = {
-            name: other
-            for name, other in self._newest.items()
-            if abs(frame.stamp - other.placed.frame.stamp) < _SHOWN_FOR
-        }
-        self._newest = recent | {frame.sensor: result}
+        recent = [old for old in self._newest.values() if abs(frame.stamp - old.placed.frame.stamp) < _SHOWN_FOR]
+        self._newest = {each.placed.frame.sensor: each for each in (*recent, result)}
         self._offer("markers", lambda: markers.frame_markers(list(self._newest.values())))
         self._offer("labeled_points", lambda: messages.labeled_points(result, self._pipeline.detector.classes))
 

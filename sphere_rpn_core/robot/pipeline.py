@@ -28,6 +28,7 @@ from .track import Track
 from .transforms import SECOND, Transforms
 
 _JUMP_BACK = SECOND // 2
+_AROUND = 8.0  # metres within which other objects can be in the way of an approach
 
 
 @dataclass(frozen=True)
@@ -93,17 +94,16 @@ class Pipeline:
         started, results = time.perf_counter(), []
         detected, seconds = self.detector.detect_batch(requests, settings.min_score), time.perf_counter() - started
         for placed, request, fused in zip(batch, requests, detected, strict=True):
-            eye, reach, size = placed.eye, settings.max_range or np.inf, len(placed.frame.cloud)
-            kept = [
-                i
-                for i, o in enumerate(fused.objects)
-                if o.label in self._wanted and np.linalg.norm(o.center - eye) <= reach
-            ]
-            found = fused.keeping(kept)
+            found, size = self._asked_for(fused, placed.eye), len(placed.frame.cloud)
             ids = self._remember(placed, np.asarray(request.xyz), found)
             own = replace(found, instance=found.instance[:size], semantic=found.semantic[:size])
             results.append(Result(placed, own, ids, seconds))
         return results
+
+    def _asked_for(self, found: Detections, eye: Array) -> Detections:
+        reach = self.settings.max_range or np.inf
+        asked = [o.label in self._wanted and np.linalg.norm(o.center - eye) <= reach for o in found.objects]
+        return found.keeping([index for index, keep in enumerate(asked) if keep])
 
     def _right_way_up(self, placed: Placed) -> Placed:
         if not placed.rivals:
@@ -118,9 +118,8 @@ class Pipeline:
             sight = Sight.of(placed, xyz, found)
             with self._lock:
                 if self._follow_fixed_frame(placed, sight):
-                    self.robot = (
-                        sight.eye if placed.to_base is None else (to_fixed @ np.linalg.inv(placed.to_base))[:3, 3]
-                    )
+                    base = placed.to_base
+                    self.robot = sight.eye if base is None else (to_fixed @ np.linalg.inv(base))[:3, 3]
                     return [str(number) for number in self.map.update(sight, self.settings.max_objects)]
         return [""] * len(found.objects)
 
@@ -169,19 +168,14 @@ class Pipeline:
             frames = f"{self.settings.odom_frame} or {self.settings.map_frame}"
             raise InputError(f"there is no object map: no transform has led to {frames}")
         tracks, robot = self.snapshot().tracks, np.zeros(3) if self.robot is None else self.robot
-        distances = [(track, float(np.linalg.norm((track.shape.box.center - robot)[:2]))) for track in tracks]
-        chosen = [
-            (t, d)
-            for t, d in sorted(distances, key=lambda pair: pair[1])
-            if label in ("", t.label) and d <= (max_distance or np.inf)
-        ]
-        around = {
-            t: [o for o in tracks if np.abs(o.shape.box.center - t.shape.box.center).max() < 8] for t, _ in chosen
-        }
-        return [
-            (track, distance, approach(track, around[track], self.robot, self._turning_radius))
-            for track, distance in chosen
-        ]
+        found = []
+        for track in tracks:
+            centre = track.shape.box.center
+            distance = float(np.linalg.norm((centre - robot)[:2]))
+            if label in ("", track.label) and distance <= (max_distance or np.inf):
+                around = [other for other in tracks if np.abs(other.shape.box.center - centre).max() < _AROUND]
+                found.append((track, distance, approach(track, around, self.robot, self._turning_radius)))
+        return sorted(found, key=lambda each: each[1])
 
     def save(self, path: Path) -> None:
         with self._lock:

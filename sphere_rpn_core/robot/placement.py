@@ -76,13 +76,10 @@ class Placer:
         rivals: tuple[Level, ...] = ()
         if to_odom is not None and transforms.connects(settings.map_frame, source):
             # A localiser's correction changes slowly and may come late, so its latest word will do.
-            odom_to_map = transforms.lookup(
-                settings.map_frame, self._odom_frame(frame, settings), frame.stamp, nearest=True
-            )
-        base = next(
-            (name for name in (settings.footprint_frame, settings.base_frame) if transforms.connects(name, source)),
-            None,
-        )
+            odom = self._odom_frame(frame, settings)
+            odom_to_map = transforms.lookup(settings.map_frame, odom, frame.stamp, nearest=True)
+        bases = (settings.footprint_frame, settings.base_frame)
+        base = next((name for name in bases if transforms.connects(name, source)), None)
         to_base = transforms.lookup(base, source, frame.stamp, nearest=True) if base else None
         # A cloud that merely has the name of such a frame says nothing about gravity or the floor.
         upright = next((pose for pose in (to_odom, to_base) if pose is not None), None)
@@ -95,24 +92,19 @@ class Placer:
             level = find_level(frame.cloud.xyz, upright[2, :3])
         else:
             level = self._level_under_robot(frame.cloud.xyz, upright[2, :3], to_base, base == settings.footprint_frame)
-        not_sensors = (settings.map_frame, settings.odom_frame, settings.base_frame, settings.footprint_frame)
+        not_sensors = (settings.map_frame, settings.odom_frame, *bases)
         in_sensor_frame = source.lstrip("/") not in not_sensors and np.abs(level.origin).max() < _SENSOR_RANGE
         return Placed(frame, level, to_base, to_odom, odom_to_map, trouble, rivals, bool(in_sensor_frame))
 
     def _odom_frame(self, frame: Frame, settings: Settings) -> str:
-        return (
-            settings.odom_frame
-            if self._transforms.connects(settings.odom_frame, frame.frame_id)
-            else settings.map_frame
-        )
+        has_odometry = self._transforms.connects(settings.odom_frame, frame.frame_id)
+        return settings.odom_frame if has_odometry else settings.map_frame
 
     def _to_odom(self, frame: Frame, settings: Settings) -> Array | None:
         odom = self._odom_frame(frame, settings)
-        return (
-            self._transforms.lookup(odom, frame.frame_id, frame.stamp)
-            if self._transforms.connects(odom, frame.frame_id)
-            else None
-        )
+        if not self._transforms.connects(odom, frame.frame_id):
+            return None
+        return self._transforms.lookup(odom, frame.frame_id, frame.stamp)
 
     def _level_under_robot(self, xyz: Array, up: Array, to_base: Array, base_on_floor: bool) -> Level:
         """The robot's frame may be at axle height, so the floor is remembered from the frames that show it."""

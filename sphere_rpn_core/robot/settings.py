@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from ..choices import ENGINES, MIN_SCORE
 from ..errors import InputError
 
 
@@ -16,9 +17,9 @@ class Settings:
     points: str = setting("points", "Cloud topics, separated by commas.", live=False)
     weights: str = setting("", "A weights file; empty for the shipped one.", live=False)
     device: str = setting("auto", "`auto`, `cpu`, `cuda` or `cuda:N`.", live=False)
-    engine: str = setting("auto", "What runs the network.", ("auto", "numba", "triton", "torch", "spconv"), live=False)
+    engine: str = setting("auto", "What runs the network.", ("auto", *ENGINES), live=False)
     threads: int = setting(0, "CPU threads for the network; 0 for half of the cores.", (0, 1024), live=False)
-    min_score: float = setting(0.5, "Objects that score lower are left out.", (0.0, 1.0))
+    min_score: float = setting(MIN_SCORE, "Objects that score lower are left out.", (0.0, 1.0))
     classes: str = setting("", "Classes to report, separated by commas; empty for all.")
     max_range: float = setting(
         0.0, "Objects farther from the sensor are left out, in metres; 0 for no limit.", (0.0, 1000.0)

@@ -55,10 +55,8 @@ class Shape:
 @kernel
 def _near(points: Array, others: Array, distance: float) -> Array:
     near, limit = np.empty(len(points), np.bool_), np.float32(distance * distance)
-    ours, theirs = (
-        (points - others[0]).astype(np.float32),
-        np.ascontiguousarray((others - others[0]).T).astype(np.float32),
-    )
+    ours = (points - others[0]).astype(np.float32)
+    theirs = np.ascontiguousarray((others - others[0]).T).astype(np.float32)
     for row in range(len(ours)):
         x, y, z, count = ours[row, 0], ours[row, 1], ours[row, 2], 0
         for other in range(len(others)):  # no early exit, so that it is vectorised

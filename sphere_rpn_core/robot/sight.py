@@ -63,14 +63,12 @@ def evenly(points: Array, most: int, spacing: float = 0.05) -> Array:
 
 @kernel
 def _first_in_each_cell(points: Array, spacing: float) -> Array:
-    seen, rows, count = {-1}, np.empty(len(points), np.int64), 0
+    seen, rows, count = {1 << 62}, np.empty(len(points), np.int64), 0  # the first key, which no cell has, types the set
     for row in range(len(points)):
-        x, y, z = (
-            np.floor(points[row, 0] / spacing),
-            np.floor(points[row, 1] / spacing),
-            np.floor(points[row, 2] / spacing),
-        )
-        seen.add((int(x) * 1_000_003 + int(y)) * 999_983 + int(z))
+        key = 0
+        for axis in range(3):
+            key = key * 1_000_003 + int(np.floor(points[row, axis] / spacing))
+        seen.add(key)
         rows[count] = row
         count = len(seen) - 1
     return rows[:count]

@@ -40,6 +40,9 @@ class _Link:
     static: bool
     samples: list[_Sample] = field(default_factory=list)
 
+    def goes_on_with(self, parent: str, stamp: int) -> bool:
+        return not self.static and parent == self.parent and stamp >= self.samples[-1].stamp - _JUMP_BACK
+
 
 def nanoseconds(stamp: Any) -> int:
     return int(stamp.sec) * SECOND + int(stamp.nanosec)
@@ -71,19 +74,12 @@ class Transforms:
     def add(self, parent: str, child: str, stamp: int, values: tuple[float, ...], static: bool = False) -> None:
         """Like tf2, ignores a transform that is not finite or not a rotation."""
         parent, child = parent.lstrip("/"), child.lstrip("/")
-        if parent == child or not (
-            parent and child and abs(sum(values)) < np.inf and 0.9 < sum(v * v for v in values[3:]) < 1.1
-        ):
+        sound = abs(sum(values)) < np.inf and 0.9 < sum(v * v for v in values[3:]) < 1.1
+        if parent == child or not (parent and child and sound):
             return
         with self._lock:
             link = self._links.get(child)
-            if (
-                static
-                or link is None
-                or link.static
-                or link.parent != parent
-                or stamp < link.samples[-1].stamp - _JUMP_BACK
-            ):
+            if static or link is None or not link.goes_on_with(parent, stamp):
                 link = self._links[child] = _Link(parent, static)
             insort(link.samples, _Sample(stamp, values))
             stale = bisect_left(link.samples, (link.samples[-1].stamp - _HISTORY,))
@@ -126,10 +122,7 @@ class Transforms:
         if link.samples[index].stamp == held:
             return pose_matrix(link.samples[index].values)
         (start, before), (end, after) = link.samples[index - 1 : index + 1]
-        share, first, second = (
-            (held - start) / (end - start),
-            Rotation.from_quat(before[3:]),
-            Rotation.from_quat(after[3:]),
-        )
+        share = (held - start) / (end - start)
+        first, second = Rotation.from_quat(before[3:]), Rotation.from_quat(after[3:])
         turn = first * Rotation.from_rotvec(share * (first.inv() * second).as_rotvec())
         return pose_matrix([*(np.multiply(before[:3], 1 - share) + np.multiply(after[:3], share)), *turn.as_quat()])

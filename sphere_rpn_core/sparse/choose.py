@@ -8,8 +8,6 @@ import torch
 from ..errors import InputError
 from .engine import TorchEngine
 
-ENGINES = ("numba", "triton", "torch", "spconv")
-
 
 def choose_device(name: str = "auto") -> torch.device:
     if name == "auto":

@@ -54,10 +54,8 @@ class TritonEngine(TorchEngine):
             while True:
                 if needed:  # new, or outgrown: the cloud is run again in larger buffers
                     roomy = [bucket(count + count // 4, 128) for count in needed]
-                    plan.capacities, plan.replay = (
-                        [max(pair) for pair in zip(roomy, plan.capacities or roomy, strict=True)],
-                        None,
-                    )
+                    plan.capacities = [max(pair) for pair in zip(roomy, plan.capacities or roomy, strict=True)]
+                    plan.replay = None  # frees the old graph's buffers first
                     plan.replay = self._record(step, plan, voxel_size)
                 assert plan.replay is not None
                 *results, counts = plan.replay().fetch()
@@ -165,20 +163,9 @@ class TritonEngine(TorchEngine):
         table, (rows, outputs), inputs = self.table(grid, level, kind), gradient.shape, features.shape[1]
         share, columns, depth = 4096 if rows > 4096 else 512, gcd(outputs, 64), gcd(inputs, 64)
         parts = gradient.new_empty(cdiv(rows, share), len(table) * inputs, outputs, dtype=torch.float32)
-        conv.weight_gradient[len(parts), len(table), inputs // depth * (outputs // columns)](
-            features.contiguous(),
-            gradient,
-            table,
-            parts,
-            rows,
-            inputs,
-            outputs,
-            share,
-            64,
-            columns,
-            depth,
-            num_stages=2,
-        )
+        programs = len(parts), len(table), inputs // depth * (outputs // columns)
+        buffers = features.contiguous(), gradient, table, parts
+        conv.weight_gradient[programs](*buffers, rows, inputs, outputs, share, 64, columns, depth, num_stages=2)
         return parts.sum(0)
 
     def suppress(self, candidates: Spheres, max_iou: float, keep: int) -> Tensor:

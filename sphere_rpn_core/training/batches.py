@@ -1,6 +1,5 @@
 """Draws augmented batches from a mix of datasets. A batch depends only on the seed, the process and the step."""
 
-import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -36,11 +35,7 @@ class Source:
     """One dataset as the network needs it: levelled, thinned and in its classes."""
 
     def __init__(self, dataset: Dataset, shape: Architecture, cache: Path, balance: bool) -> None:
-        self.dataset, self._spacing = dataset, shape.voxel_size / 3
-        self._cache = (
-            cache
-            / f"{zlib.crc32(repr((dataset.root.resolve(), dataset.classes, dataset.up, dataset.floor)).encode()):08x}"
-        )
+        self.dataset, self._spacing, self._cache = dataset, shape.voxel_size / 3, cache
         self._class_of = np.full(256, UNLABELLED, np.uint8)
         self._class_of[: len(dataset.classes)] = [shape.classes.index(name) for name in dataset.classes]
         self._chances = self._favour_rare_classes() if balance and len(dataset) <= _SMALL else None
@@ -55,7 +50,7 @@ class Source:
             sample = dataset[index]
             if np.isfinite(sample.xyz.sum()) and np.abs(sample.xyz[0]).max() < 200:
                 return replace(sample, xyz=sample.xyz.astype(np.float32, copy=False))
-        path = self._cache / f"{zlib.crc32(dataset.names[index].encode()):08x}_{index}.ply"
+        path = self._cache / f".{index}.ply"  # hidden, or a run inside its dataset's folder would add to the dataset
         if not path.exists():
             sample = dataset[index].thinned(self._spacing)
             if len(sample) < 100:

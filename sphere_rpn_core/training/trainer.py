@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,17 +12,19 @@ from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
 from ..data.dataset import Dataset
+from ..model.architecture import Architecture
 from ..model.network import Network
 from ..model.weights import save_weights
 from ..processes import Team
 from ..sparse.engine import TorchEngine
-from .batches import Batches, Source
+from .batches import Batch, Batches, Source
 from .checkpoint import Progress, restore_checkpoint, save_checkpoint
 from .learner import Learner
 from .recipes import Recipe
 
 CHECKPOINT, WEIGHTS = "checkpoint.safetensors", "weights.safetensors"
 _SAVE_EVERY = 120  # seconds
+_BAR = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
 
 
 @dataclass(frozen=True)
@@ -41,12 +43,8 @@ def train(network: Network, engine: TorchEngine, datasets: Sequence[Dataset], ru
     learner, leader = Learner(network, engine, run.recipe, team), team.rank == 0
     checkpoint = run.out / CHECKPOINT
     progress = restore_checkpoint(checkpoint, network, learner.optimisers) if checkpoint.exists() else Progress()
-    sources = [Source(dataset, network.shape, run.out / "cache", run.recipe.balance_classes) for dataset in datasets]
+    batches = _batches(datasets, network.shape, run, team, progress.step)
     steps = run.steps or max(1, run.recipe.epochs * sum(map(len, datasets)) // (run.recipe.batch * team.size))
-    loader = DataLoader(
-        Batches(sources, run.mix, run.recipe, (run.seed, team.rank)), None, sampler=itertools.count(progress.step),
-        collate_fn=_unchanged, num_workers=run.workers, multiprocessing_context="spawn" if run.workers else None,
-    )  # fmt: skip
     curves = SummaryWriter(run.out / "curves", purge_step=progress.step) if leader else None
     started, saved = time.monotonic() - progress.seconds, progress.seconds
 
@@ -55,13 +53,8 @@ def train(network: Network, engine: TorchEngine, datasets: Sequence[Dataset], ru
             save_checkpoint(checkpoint, network, learner.optimisers, progress)
             save_weights(run.out / WEIGHTS, network)
 
-    with tqdm(
-        desc="training",
-        total=100,
-        bar_format="{l_bar}{bar}| {elapsed}<{remaining}{postfix}",
-        disable=None if leader else True,
-    ) as bar:
-        for batch in loader:
+    with tqdm(desc="training", total=100, bar_format=_BAR, disable=None if leader else True) as bar:
+        for batch in batches:
             done = team.gather(progress.seconds / 60 / run.minutes)[0] if run.minutes else progress.step / steps
             if done >= 1:
                 break
@@ -80,6 +73,19 @@ def train(network: Network, engine: TorchEngine, datasets: Sequence[Dataset], ru
     save()
     if curves:
         curves.close()
+
+
+def _batches(datasets: Sequence[Dataset], shape: Architecture, run: Run, team: Team, step: int) -> Iterable[Batch]:
+    """Without end, from `step` on."""
+    cache = run.out / "cache"
+    for stale in cache.glob("*/.*.ply"):  # the scans may have been edited since the last start
+        stale.unlink(missing_ok=True)
+    team.gather(None)
+    sources = [Source(each, shape, cache / str(i), run.recipe.balance_classes) for i, each in enumerate(datasets)]
+    return DataLoader(
+        Batches(sources, run.mix, run.recipe, (run.seed, team.rank)), None, sampler=itertools.count(step),
+        collate_fn=_unchanged, num_workers=run.workers, multiprocessing_context="spawn" if run.workers else None,
+    )  # fmt: skip
 
 
 def _unchanged(batch: Any) -> Any:

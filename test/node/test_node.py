@@ -161,18 +161,25 @@ def test_bad_settings_end_it_with_their_cause():
     live.close()
 
 
-def test_an_exception_costs_one_frame_and_a_worker_that_cannot_recover_ends():
+@pytest.mark.parametrize("stage", ["detecting", "publishing"])
+def test_an_exception_costs_one_frame_and_a_worker_that_cannot_recover_ends(stage):
     health, delivered, done = Health(get_logger("test")), [], Event()
 
     def process(batch):
-        if any(placed.frame.sensor == "bad" for placed in batch):
+        if stage == "detecting" and any(placed.frame.sensor == "bad" for placed in batch):
             raise MemoryError
         return [placed.frame.sensor for placed in batch]
+
+    def deliver(result, _):
+        if result == "bad":
+            raise MemoryError
+        delivered.append(result)
+        done.set()
 
     def submit(sensor):
         worker.submit(Job(Placed(Frame(sensor, 0, "", None), None), 0))
 
-    worker = Worker(process, lambda result, _: (delivered.append(result), done.set()), health, 0)
+    worker = Worker(process, deliver, health, 0)
     submit("bad")
     submit("good")
     worker.start()

@@ -10,6 +10,7 @@ from robots import Robot, planar
 from sphere_rpn_core import InputError
 from sphere_rpn_core.cloud.cloud import project_depth
 from sphere_rpn_core.data.sample import Sample
+from sphere_rpn_core.robot.sight import evenly
 from sphere_rpn_core.robot.transforms import SECOND, apply, pose_matrix
 
 
@@ -138,3 +139,8 @@ def test_fusion_finds_what_no_sparse_frame_shows_alone(detector):
 def test_the_rate_limit_goes_by_stamps(detector):
     robot = Robot(detector, max_rate=2.0)
     assert sum(robot.pipeline.is_due(robot.place(scenes.view()[np.arange(9)], []).frame) for _ in range(50)) == 20
+
+
+def test_thinning_keeps_one_point_of_every_cell():
+    cells = np.indices((4, 4, 4)).reshape(3, -1).T - 2
+    assert np.array_equal(evenly(np.repeat(cells, 2, axis=0) + 0.5, 100, spacing=1), cells + 0.5)

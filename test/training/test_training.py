@@ -101,6 +101,16 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(cli, dataset, tmp_path):
     assert "another recipe" in cli("train", dataset, "--out", tmp_path / "whole", "--recipe", "paper")[2]
 
 
+def test_a_run_reads_its_scans_as_they_are_now_and_adds_none(cli, dataset):
+    command = "train", dataset, "--out", dataset / "run", "--steps", 1, "--batch", 1
+    for name in "ab":
+        write_sample(dataset / f"{name}.ply", replace(furniture_only(), label=furniture_only().label + 100))
+    assert "label of a listed class" in cli(*command)[2]
+    write_sample(dataset / "a.ply", furniture_only())
+    assert cli(*command)[0] == 0
+    assert Folder(dataset).names == ["a.ply", "b.ply"]
+
+
 def test_fine_tuning_on_images_with_own_classes_and_no_instances(cli, tmp_path):
     view, camera, root = scenes.view(), scenes.CAMERA, tmp_path / "data"
     label = np.select([view.label == CLASSES.index(name) for name in ("chair", "sofa")], [7, 9], 0).astype(np.uint8)

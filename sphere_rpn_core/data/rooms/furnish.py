@@ -69,19 +69,13 @@ class Furnisher:
         return group
 
     def workplace(self, long: bool = False) -> Shape:
-        dice, group, desk = (
-            self.dice,
-            Shape.of("clutter"),
-            furniture.desk(self.dice, 2.8) if long else self.piece("desk"),
-        )
+        dice, group = self.dice, Shape.of("clutter")
+        desk = furniture.desk(dice, 2.8) if long else self.piece("desk")
         width, depth, height = desk.size
         group.add(desk)
         if long and dice.chance(0.5):  # a partition
-            group.box(
-                (-width / 2, depth / 2, 0.1),
-                (width / 2, depth / 2 + 0.04, dice(1.1, 1.6)),
-                material(dice, "fabric paint"),
-            )
+            top = dice(1.1, 1.6)
+            group.box((-width / 2, depth / 2, 0.1), (width / 2, depth / 2 + 0.04, top), material(dice, "fabric paint"))
         for x in dice.pick([[0.0], [0.0], [-0.3, 0.3]]) if width > 1.3 else [0.0]:
             if dice.chance(0.85):
                 chair = self.piece(dice.pick(["office_chair", "office_chair", "chair"]))

@@ -60,16 +60,9 @@ def pack(bits: Array, half: bool, out: Array) -> None:
 
 @kernel
 def _convolve_tasks(
-    tasks: range,
-    x: Array,
-    pairs: Array,
-    counts: Array,
-    weight: Array,
-    bias: Array,
-    residual: Array,
-    relu: bool,
+    tasks: range, x: Array, pairs: Array, counts: Array, weight: Array, bias: Array, residual: Array, relu: bool,
     out: Array,
-) -> None:
+) -> None:  # fmt: skip
     panels, offsets, words, _ = weight.shape
     size, lowest = pairs.shape[3] - ROWS, np.float32(0 if relu else -np.inf)
     sums = _aligned_zeros((size + 1) * COLUMNS)
@@ -91,16 +84,9 @@ def _convolve_tasks(
 
 @parallel_kernel
 def convolve(
-    x: Array,
-    pairs: Array,
-    counts: Array,
-    weight: Array,
-    bias: Array,
-    residual: Array,
-    relu: bool,
-    out: Array,
+    x: Array, pairs: Array, counts: Array, weight: Array, bias: Array, residual: Array, relu: bool, out: Array,
     threads: int,
-) -> None:
+) -> None:  # fmt: skip
     """`residual` is empty where there is none."""
     tasks = len(pairs) * len(weight)
     for thread in prange(threads):
@@ -131,20 +117,8 @@ def _gradient_of_blocks(blocks: range, x: Array, gradient: Array, pairs: Array, 
             out_at = np.int64(out.ctypes.data) + offset * out.strides[0]
             for column in range(0, 4 * outputs if count else 0, 4 * COLUMNS):
                 for first in range(0, inputs, ROWS):
-                    rows = np.int64(in_order.ctypes.data) + 4 * first
-                    tile(
-                        x,
-                        left_at,
-                        rows,
-                        4,
-                        4 * inputs,
-                        right_at + column,
-                        4 * outputs,
-                        steps,
-                        out_at + column,
-                        rows,
-                        4 * outputs,
-                    )
+                    rows, b_at, b_line = np.int64(in_order.ctypes.data) + 4 * first, right_at + column, 4 * outputs
+                    tile(x, left_at, rows, 4, 4 * inputs, b_at, b_line, steps, out_at + column, rows, b_line)
     left[0] = right[0] = zeros[0] = in_order[0] = 0  # keeps the arrays alive while only their addresses are in use
 
 
