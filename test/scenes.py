@@ -3,7 +3,9 @@
 from functools import cache
 
 import numpy as np
+from PIL import Image
 
+from sphere_rpn_core.classes import CLASSES
 from sphere_rpn_core.cloud.cloud import Cloud, point_columns
 from sphere_rpn_core.cloud.pointcloud2 import packed_colour
 from sphere_rpn_core.data.rooms import furniture
@@ -53,6 +55,21 @@ def scan():
 
 def cloud_of(sample, height=CAMERA.height):
     return Cloud.of(point_columns(sample.xyz, None) | {"rgb": packed_colour(sample.rgb)}, height)
+
+
+def write_images(root, views):
+    """A dataset of CAMERA's views as a user would number it, in which sofas are charging docks."""
+    for number, view in enumerate(views):
+        label = np.select([view.label == CLASSES.index(name) for name in ("chair", "sofa")], [7, 9], 0).astype(np.uint8)
+        depth = np.nan_to_num(view.xyz[:, 2] * 1000).astype(np.uint16)
+        for kind, pixels in {"depth": depth, "color": view.rgb, "label": label}.items():
+            (root / kind).mkdir(parents=True, exist_ok=True)
+            image = Image.fromarray(pixels.reshape(CAMERA.height, CAMERA.width, -1).squeeze())
+            image.save(root / kind / f"{number}.png")
+    focal = 1 / np.diff(CAMERA.rays()[:2, 0])[0]
+    classes = "classes: {0: Background, 7: Chair, 9: charging dock}"
+    (root / "dataset.yaml").write_text(f"{classes}\ncamera: {{fx: {focal}, fy: {focal}, cx: 119.5, cy: 89.5}}")
+    return root
 
 
 def places(objects):

@@ -11,6 +11,7 @@ from .options import Parser
 _EXTRAS = {
     "matplotlib": "report", "plotly": "report", "rosbags": "bags", "mcap": "bags", "embreex": "generate",
     "trimesh": "generate", "fast_simplification": "generate", "tensorboard": "train", "PIL": "train",
+    "transformers": "teacher",
 }  # fmt: skip
 
 

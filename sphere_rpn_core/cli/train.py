@@ -35,6 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--mix", nargs="+", type=number(float, 0.001), metavar="SHARE", help="of each dataset (default: equal)"
     )
+    parser.add_argument("--teacher", metavar="MODEL", help="also learn what facebook/dinov2-small, say, sees in images")
     parser.add_argument("--batch", type=number(int, 1, 256), help="scans for each process")
     parser.add_argument("--learning-rate", type=number(float, 0, 1))
     parser.add_argument("--workers", type=number(int, 0, 256), help="loader processes (default: none on a CPU)")
@@ -58,6 +59,8 @@ def run(options: Namespace) -> None:
     mix = options.mix or [1] * len(datasets)
     if len(mix) != len(datasets):
         raise InputError(f"--mix has {len(mix)} shares for {len(datasets)} datasets")
+    if options.teacher and not any(dataset.pictured for dataset in datasets):
+        raise InputError("--teacher needs a dataset of images, with a colour image for every depth image")
     if (options.out / WEIGHTS).exists() and not (options.out / CHECKPOINT).exists():
         raise InputError(
             f"{options.out} holds weights but no checkpoint; name another --out, and pass them as --weights"
@@ -77,7 +80,7 @@ def run(options: Namespace) -> None:
         network = starting_network(datasets, weights or ARCHITECTURES[options.recipe])
         spare = 0 if engine.device.type == "cpu" else min(12, max(1, allowed_cores() // members.size - 1))
         workers = spare if options.workers is None else options.workers
-        plan = Run(options.out, recipe, mix, options.steps, options.minutes, options.seed, workers)
+        plan = Run(options.out, recipe, mix, options.steps, options.minutes, options.seed, workers, options.teacher)
         train(network, engine, datasets, plan, members)
     if members.rank == 0:
         print(options.out / WEIGHTS)

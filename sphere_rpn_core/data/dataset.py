@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from pathlib import Path
 
+from ..arrays import Array
 from ..cloud.level import Up
 from .sample import Sample
 
@@ -14,6 +15,7 @@ class Dataset(ABC):
     background_classes: tuple[str, ...]
     up: Up = "auto"
     floor: float | None = None  # its height along `up`, where every scan has the same
+    pictured = False  # whether every scan is a colour image with depth
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -22,6 +24,10 @@ class Dataset(ABC):
 
     def __len__(self) -> int:
         return len(self.names)
+
+    def picture(self, index: int) -> Array:
+        """(height, width, 3) uint8, whose pixels are the scan's points. Only where the dataset is `pictured`."""
+        raise NotImplementedError
 
     @abstractmethod
     def __getitem__(self, index: int) -> Sample:

@@ -35,13 +35,15 @@ def write_description(root: Path, classes: Sequence[str]) -> None:
 
 def write_sample(path: Path, sample: Sample) -> None:
     labels: dict[str, Array] = {"label": sample.label.astype(np.uint8), "instance": sample.instance.astype(np.int32)}
-    write_ply(path, Cloud.of(point_columns(sample.xyz, sample.rgb) | labels))
+    patch = {} if sample.patch is None else {"patch": sample.patch}
+    write_ply(path, Cloud.of(point_columns(sample.xyz, sample.rgb) | labels | patch))
 
 
 def read_sample(path: Path) -> Sample:
     """As `write_sample` wrote it."""
     cloud = read_cloud(path)
-    return Sample(cloud.xyz, cloud.rgb, cloud.records["label"][0].copy(), cloud.records["instance"][0].copy())
+    columns = (cloud.field(name) for name in ("label", "instance", "patch"))
+    return Sample(cloud.xyz, cloud.rgb, *(column[0].copy() for column in columns if column is not None))
 
 
 class Folder(Dataset):
@@ -58,6 +60,7 @@ class Folder(Dataset):
         self.up = described.get("up", "optical" if self._images["depth"] else "auto")
         self.floor = described.get("floor")
         self.names = list(self._images["depth"]) or [str(file.relative_to(root)) for file in cloud_files(root)]
+        self.pictured = bool(self._images["depth"]) and self._images["depth"].keys() <= self._images["color"].keys()
         if not self.names:
             raise InputError(f"{root} holds neither cloud files nor images under depth/")
         if self._images["depth"]:
@@ -100,6 +103,9 @@ class Folder(Dataset):
         named = np.where(instance > 0, instance * 256 + label, UNKNOWN_INSTANCE)
         return Sample(xyz, rgb, label, np.where(label < len(self.object_classes), named, 0).astype(np.int32))
 
+    def picture(self, index: int) -> Array:
+        return _pixels("color", self._images["color"][self.names[index]])
+
     def _from_cloud(self, name: str) -> tuple[Array, Array | None, Array, Array | None, None]:
         cloud = read_cloud(self.root / name)
         label, instance = cloud.field("label"), cloud.field("instance")
@@ -109,10 +115,7 @@ class Folder(Dataset):
 
     def _from_images(self, name: str) -> tuple[Array, Array | None, Array, Array | None, tuple[int, ...]]:
         paths = {kind: files[name] for kind, files in self._images.items() if name in files}
-        images = {
-            kind: np.array(Image.open(path).convert("RGB") if kind == "color" else Image.open(path))
-            for kind, path in paths.items()
-        }
+        images = {kind: _pixels(kind, path) for kind, path in paths.items()}
         shape = images["depth"].shape[:2]
         for kind, image in images.items():
             if image.shape != (shape + (3,) * (kind == "color")):
@@ -122,6 +125,10 @@ class Folder(Dataset):
         xyz = project_depth(images["depth"] / self._depth_scale, *self._camera)
         rgb = images["color"].reshape(-1, 3) if "color" in images else None
         return xyz, rgb, images["label"].ravel(), images["instance"].ravel() if "instance" in images else None, shape
+
+
+def _pixels(kind: str, path: Path) -> Array:
+    return np.array(Image.open(path).convert("RGB") if kind == "color" else Image.open(path))
 
 
 def _by_stem(folder: Path) -> dict[str, Path]:

@@ -13,13 +13,14 @@ from ..arrays import Array
 from ..cloud.level import find_level
 from ..data.dataset import Dataset
 from ..data.folder import read_sample, write_sample
-from ..data.sample import UNLABELLED, Sample
+from ..data.sample import UNLABELLED, Sample, joined_patches
 from ..errors import InputError
 from ..model.architecture import Architecture
 from ..model.targets import IGNORED
 from ..sparse.grid import Scan
 from .augment import overlay
 from .recipes import Recipe
+from .teacher import PATCHES, patch_of_pixels
 
 _SMALL = 2000  # scans; a set up to this size is read once at the start, to count its classes
 _IDENTITY = np.eye(4, dtype=np.float32)[:3]
@@ -29,13 +30,17 @@ class Batch(NamedTuple):
     scans: list[Scan]
     label: Array  # (N,) over all scans in turn: index into the network's classes, or IGNORED
     instance: Array  # (N,)
+    patch: Array  # (N,) as `Sample.patch`
 
 
 class Source:
     """One dataset as the network needs it: levelled, thinned and in its classes."""
 
-    def __init__(self, dataset: Dataset, shape: Architecture, cache: Path, balance: bool) -> None:
-        self.dataset, self._spacing, self._cache = dataset, shape.voxel_size / 3, cache
+    def __init__(
+        self, dataset: Dataset, shape: Architecture, cache: Path, balance: bool, first_patch: int | None
+    ) -> None:
+        """`first_patch` is where its images begin among a teacher's lessons, if they do."""
+        self.dataset, self._spacing, self._cache, self._first_patch = dataset, shape.voxel_size / 3, cache, first_patch
         self._class_of = np.full(256, UNLABELLED, np.uint8)
         self._class_of[: len(dataset.classes)] = [shape.classes.index(name) for name in dataset.classes]
         self._chances = self._favour_rare_classes() if balance and len(dataset) <= _SMALL else None
@@ -46,17 +51,22 @@ class Source:
 
     def _levelled(self, index: int) -> Sample:
         dataset = self.dataset
-        if dataset.up == "z" and dataset.floor == 0 and len(dataset) > _SMALL:
+        if dataset.up == "z" and dataset.floor == 0 and len(dataset) > _SMALL and self._first_patch is None:
             sample = dataset[index]
             if np.isfinite(sample.xyz.sum()) and np.abs(sample.xyz[0]).max() < 200:
                 return replace(sample, xyz=sample.xyz.astype(np.float32, copy=False))
         path = self._cache / f".{index}.ply"  # hidden, or a run inside its dataset's folder would add to the dataset
         if not path.exists():
-            sample = dataset[index].thinned(self._spacing)
+            sample = replace(dataset[index], patch=self._patches(index)).thinned(self._spacing)
             if len(sample) < 100:
                 raise InputError(f"{dataset.names[index]} in {dataset.root} has next to no valid points")
             write_sample(path, sample.moved(find_level(sample.xyz, dataset.up, dataset.floor).matrix))
         return read_sample(path)
+
+    def _patches(self, index: int) -> Array | None:
+        if self._first_patch is None:
+            return None
+        return self._first_patch + index * PATCHES + patch_of_pixels(*self.dataset.picture(index).shape[:2])
 
     def _favour_rare_classes(self) -> Array:
         indices = tqdm(range(len(self.dataset)), f"reading {self.dataset.root.name}", disable=None, leave=False)
@@ -88,5 +98,6 @@ class Batches(data.Dataset[Batch]):
 
 def batch_of(samples: Sequence[Sample]) -> Batch:
     label = np.concatenate([sample.label for sample in samples]).astype(np.int64)
+    instance = np.concatenate([sample.instance for sample in samples])
     scans = [Scan(sample.xyz, sample.rgb, _IDENTITY) for sample in samples]
-    return Batch(scans, np.where(label == UNLABELLED, IGNORED, label), np.concatenate([s.instance for s in samples]))
+    return Batch(scans, np.where(label == UNLABELLED, IGNORED, label), instance, joined_patches(samples))

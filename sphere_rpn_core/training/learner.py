@@ -10,15 +10,19 @@ from ..model.targets import truth_of
 from ..processes import Team
 from ..sparse.engine import TorchEngine
 from .batches import Batch
+from .distillation import Distillation
 from .recipes import Recipe
 
 
 class Learner:
     """A network with its optimisers."""
 
-    def __init__(self, network: Network, engine: TorchEngine, recipe: Recipe, team: Team) -> None:
+    def __init__(
+        self, network: Network, engine: TorchEngine, recipe: Recipe, team: Team, lessons: Tensor | None = None
+    ) -> None:
         self.network, self.engine, self.recipe, self.team = network.to(engine.device).train(), engine, recipe, team
         self.optimisers: list[Optimizer] = recipe.optimisers(network, recipe.learning_rate)
+        self._distillation = None if lessons is None else Distillation(network, lessons)
         self._scaler = torch.amp.GradScaler(engine.device.type, enabled=engine.dtype == torch.float16)
 
     def gradients(self, batch: Batch) -> dict[str, Tensor]:
@@ -29,6 +33,8 @@ class Learner:
             grid, torch.as_tensor(batch.label, device=device), torch.as_tensor(batch.instance, device=device)
         )
         terms = losses(shape, grid, self.network(self.engine, grid), truth)
+        if self._distillation:
+            terms["teacher"] = self._distillation.loss(grid, batch.patch)
         self.network.zero_grad()
         self._scaler.scale(torch.stack(list(terms.values())).sum()).backward()
         return {name: value.detach() for name, value in terms.items()}

@@ -21,6 +21,7 @@ from .batches import Batch, Batches, Source
 from .checkpoint import Progress, restore_checkpoint, save_checkpoint
 from .learner import Learner
 from .recipes import Recipe
+from .teacher import PATCHES, Teacher
 
 CHECKPOINT, WEIGHTS = "checkpoint.safetensors", "weights.safetensors"
 _SAVE_EVERY = 120  # seconds
@@ -36,11 +37,13 @@ class Run:
     minutes: float | None = None
     seed: int = 0
     workers: int = 0
+    teacher: str | None = None  # see `Teacher`
 
 
 def train(network: Network, engine: TorchEngine, datasets: Sequence[Dataset], run: Run, team: Team) -> None:
     """Trains into `run.out`, going on from the checkpoint there if there is one."""
-    learner, leader = Learner(network, engine, run.recipe, team), team.rank == 0
+    lessons = Teacher(run.teacher, engine).lessons([d for d in datasets if d.pictured], team) if run.teacher else None
+    learner, leader = Learner(network, engine, run.recipe, team, lessons), team.rank == 0
     checkpoint = run.out / CHECKPOINT
     progress = restore_checkpoint(checkpoint, network, learner.optimisers) if checkpoint.exists() else Progress()
     batches = _batches(datasets, network.shape, run, team, progress.step)
@@ -81,7 +84,11 @@ def _batches(datasets: Sequence[Dataset], shape: Architecture, run: Run, team: T
     for stale in cache.glob("*/.*.ply"):  # the scans may have been edited since the last start
         stale.unlink(missing_ok=True)
     team.gather(None)
-    sources = [Source(each, shape, cache / str(i), run.recipe.balance_classes) for i, each in enumerate(datasets)]
+    sources = []
+    for number, dataset in enumerate(datasets):
+        pictures_before = sum(len(each) for each in datasets[:number] if each.pictured)
+        first_patch = PATCHES * pictures_before if run.teacher and dataset.pictured else None
+        sources.append(Source(dataset, shape, cache / str(number), run.recipe.balance_classes, first_patch))
     return DataLoader(
         Batches(sources, run.mix, run.recipe, (run.seed, team.rank)), None, sampler=itertools.count(step),
         collate_fn=_unchanged, num_workers=run.workers, multiprocessing_context="spawn" if run.workers else None,

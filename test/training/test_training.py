@@ -10,7 +10,6 @@ import pytest
 import scenes
 import torch
 from engines import engine_named
-from PIL import Image
 
 from sphere_rpn_core import Detector, InputError
 from sphere_rpn_core.classes import CLASSES
@@ -112,18 +111,7 @@ def test_a_run_reads_its_scans_as_they_are_now_and_adds_none(cli, dataset):
 
 
 def test_fine_tuning_on_images_with_own_classes_and_no_instances(cli, tmp_path):
-    view, camera, root = scenes.view(), scenes.CAMERA, tmp_path / "data"
-    label = np.select([view.label == CLASSES.index(name) for name in ("chair", "sofa")], [7, 9], 0).astype(np.uint8)
-    for kind, pixels in (
-        ("depth", np.nan_to_num(view.xyz[:, 2] * 1000).astype(np.uint16)),
-        ("color", view.rgb),
-        ("label", label),
-    ):
-        (root / kind).mkdir(parents=True)
-        Image.fromarray(pixels.reshape(camera.height, camera.width, -1).squeeze()).save(root / kind / "0.png")
-    focal = 1 / np.diff(camera.rays()[:2, 0])[0]
-    classes = "classes: {0: Background, 7: Chair, 9: charging dock}"
-    (root / "dataset.yaml").write_text(f"{classes}\ncamera: {{fx: {focal}, fy: {focal}, cx: 119.5, cy: 89.5}}")
+    view, root = scenes.view(), scenes.write_images(tmp_path / "data", [scenes.view()])
     assert cli("train", root, "--out", tmp_path / "run", "--steps", 60, "--batch", 1, "--learning-rate", 0.002)[0] == 0
     detector = Detector.load(tmp_path / "run" / "weights.safetensors")
     assert detector.classes == ("chair", "charging dock", "background")

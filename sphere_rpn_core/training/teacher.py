@@ -1,0 +1,63 @@
+"""What a pretrained image model sees in each patch of the training images. It is needed only while training."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import interpolate, normalize
+from tqdm import tqdm
+
+from ..arrays import Array
+from ..data.dataset import Dataset
+from ..errors import InputError
+from ..processes import Team
+from ..sparse.engine import TorchEngine
+
+_ROWS, _COLUMNS = 24, 32  # patches of an image
+PATCHES, FEATURES = _ROWS * _COLUMNS, 64
+_MEAN, _SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # of ImageNet's colours, as DINOv2 expects
+_FITTED_ON = 48  # images, from which the principal components are taken
+
+
+def patch_of_pixels(height: int, width: int) -> Array:
+    """(height * width,) from 0 to PATCHES."""
+    v, u = np.indices((height, width), np.int32).reshape(2, -1)
+    return np.asarray(v * _ROWS // height * _COLUMNS + u * _COLUMNS // width)
+
+
+class Teacher:
+    def __init__(self, name: str, engine: TorchEngine) -> None:
+        """`name` is a DINOv2 model on the Hugging Face hub, or a folder that holds one."""
+        from transformers import AutoModel
+
+        try:
+            model = AutoModel.from_pretrained(name, use_safetensors=True, trust_remote_code=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"the teacher {name} cannot be loaded: {str(error).splitlines()[0]}") from error
+        if not model.config.model_type.startswith("dinov2"):
+            raise InputError(f"the teacher must be a DINOv2 model, and {name} is {model.config.model_type}")
+        self._model = model.to(engine.device, engine.dtype).eval()
+
+    def lessons(self, datasets: Sequence[Dataset], team: Team) -> Tensor:
+        """(scans * PATCHES, FEATURES) unit vectors, for the scans of all `datasets` in turn."""
+        scans = [(dataset, index) for dataset in datasets for index in range(len(dataset))]
+        few = scans[:: len(scans) // _FITTED_ON + 1][team.rank :: team.size]
+        parts = team.gather([self._features(dataset.picture(index)) for dataset, index in few])
+        seen = torch.cat([features for part in parts for features in part])
+        variance, axes = torch.linalg.eigh(seen.T.cov())
+        # Half whitened, or the few strongest components would be all that is learnt.
+        mean, axes = seen.mean(0), axes[:, -FEATURES:] * variance[-FEATURES:].clamp(min=1e-6) ** -0.25
+        share = tqdm(scans[team.rank :: team.size], "asking the teacher", disable=None, leave=False)
+        parts = team.gather([normalize((self._features(d.picture(i)) - mean) @ axes).half() for d, i in share])
+        return torch.cat([parts[number % team.size][number // team.size] for number in range(len(scans))])
+
+    @torch.no_grad()
+    def _features(self, picture: Array) -> Tensor:
+        """(PATCHES, the model's width) from (height, width, 3) uint8."""
+        model, side = self._model, self._model.config.patch_size
+        pixels = (torch.from_numpy(picture) / 255 - torch.tensor(_MEAN)) / torch.tensor(_SPREAD)
+        size = _ROWS * side, _COLUMNS * side
+        pixels = interpolate(pixels.permute(2, 0, 1)[None], size, mode="bilinear", antialias=True)
+        tokens: Tensor = model(pixels.to(model.device, model.dtype)).last_hidden_state
+        return tokens[0, -PATCHES:].float().cpu()
