@@ -83,20 +83,19 @@ def _class_head_losses(shape: Architecture, grid: Grid, predicted: Prediction, t
         "class": 1.5 * (error * counted.float().index_copy(0, rows, weight)).sum() / max(len(rows), 20),
         "iou": 0.6 * _mean(weight * (1 - iou + 0.5 * miss)),
         "vote": 0.7 * _mean(vote),
-        **_semantic_losses(shape, predicted.semantic, truth.label),
+        **_semantic_losses(shape, predicted.semantic, truth.label, grid.cells[0][:, 0]),
     }
 
 
-def _semantic_losses(shape: Architecture, logits: Tensor, label: Tensor) -> dict[str, Tensor]:
+def _semantic_losses(shape: Architecture, logits: Tensor, label: Tensor, scan: Tensor) -> dict[str, Tensor]:
     """Cross entropy, and a soft Dice loss that weighs every class in the batch alike, as mIoU does."""
-    known, classes = label != IGNORED, logits.shape[1]
-    label = label.clamp(min=0)
+    share = torch.bincount(scan).float().pow(-0.7)[scan]  # or a close view would count for little beside a wide one
+    known, label = (label != IGNORED) * share / _mean(share), label.clamp(min=0)
     log_probability = logits.T.contiguous().log_softmax(0)  # classes first: torch is slow along a short last axis
     own = log_probability.gather(0, label[None])[0]
     weight = known * torch.where(label < len(shape.object_classes), 1.0, 0.5)
-    present = torch.bincount(label[known], minlength=classes)
-    shared = own.new_zeros(classes).index_add(0, label, own.exp() * known)
-    dice = 2 * shared / (log_probability.exp() @ known.float() + present + 1)
+    present, shared = (own.new_zeros(logits.shape[1]).index_add(0, label, v) for v in (known, own.exp() * known))
+    dice = 2 * shared / (log_probability.exp() @ known + present + 1)
     return {"semantic": -(own * weight).sum() / weight.sum().clamp(min=1), "dice": _mean(1 - dice[present > 20])}
 
 

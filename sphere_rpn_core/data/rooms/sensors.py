@@ -7,12 +7,15 @@ import numpy as np
 from scipy import ndimage
 
 from ...arrays import Array
-from ..sample import Sample
+from ...classes import CLASSES
+from ..sample import UNKNOWN_INSTANCE, Sample
 from .dice import Dice
 from .scene import Scene, noise, surface_colour
 from .shapes import Point, turn
 
 _OPTICAL_AXES = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])
+_ADRIFT = 0.15  # metres from its surface, beyond the noise
+_CLUTTER = CLASSES.index("clutter")
 
 
 def camera_pose(position: Point, yaw: float, pitch: float) -> Array:
@@ -76,9 +79,17 @@ class Camera:
         lost = (grazing < dice(0.02, 0.2)) | (patches < hits.material[:, 9]) | (hits.distance > self.reach)
         ragged = np.indices(image) + np.array([self._blotches(1, dice) for _ in "vu"]) * dice(0.1, 0.6) * self._pixel
         source = np.ravel_multi_index(tuple(ragged.round().astype(int)), image, mode="clip")  # edges are never straight
-        depth = self._measure(hits.distance.clip(0.1, 50)[source], lost[source], dice)
+        true = hits.distance.clip(0.1, 50)[source]
+        depth = self._measure(true, lost[source], dice)
         xyz = (rays * np.where(depth > 0.25, depth, np.nan).reshape(-1, 1)).astype(np.float32)
-        return Sample(xyz, rgb.reshape(-1, 3), hits.label[source].ravel(), hits.instance[source].ravel())
+        # Smeared edges and filled holes leave points in mid-air, which would stretch an object's sphere to the wall.
+        adrift = np.abs(depth - true) > _ADRIFT + 3 * self.noise * true**2
+        label, instance = hits.label[source], hits.instance[source]
+        if self.kind == "stereo":
+            label[adrift], instance[adrift] = _CLUTTER, 0
+        elif self.kind == "filled":  # they keep their class, as they do in images that people have labelled
+            instance[adrift & (instance > 0)] = UNKNOWN_INSTANCE
+        return Sample(xyz, rgb.reshape(-1, 3), label.ravel(), instance.ravel())
 
     @property
     def _pixel(self) -> float:
