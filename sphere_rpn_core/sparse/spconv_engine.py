@@ -75,23 +75,16 @@ class SpconvEngine(TorchEngine):
     def trainable_conv(self, features: Tensor, grid: Grid, level: int, kind: Kind, weight: Tensor) -> Tensor:
         if self.device.type == "cpu" and not self.allow_races:
             torch.set_num_threads(1)  # for good, since the backward pass runs later
-        return self._convolve(
-            features, grid, level, kind, self._pack(weight.unflatten(0, (-1, features.shape[1]))), training=True
-        )
+        packed = self._pack(weight.unflatten(0, (-1, features.shape[1])))
+        return self._convolve(features, grid, level, kind, packed, training=True)
 
     def _convolve(self, features: Tensor, grid: Grid, level: int, kind: Kind, weight: Tensor, training: bool) -> Tensor:
         if kind == "point" or len(features) == 0:
             return features @ weight[:, 0, 0, 0].T
         levels, source = self._levels(grid), level + {"down": -1, "up": 1}.get(kind, 0)
         if kind == "up" and source not in levels.own_order:  # an inverse convolution needs its forward one to have run
-            self._convolve(
-                features.new_zeros(len(grid.cells[level]), 16),
-                grid,
-                source,
-                "down",
-                weight.new_zeros(32, 2, 2, 2, 16),
-                training,
-            )
+            blank = features.new_zeros(len(grid.cells[level]), 16)
+            self._convolve(blank, grid, source, "down", weight.new_zeros(32, 2, 2, 2, 16), training)
         indices = levels.indices[source]
         if kind == "up":
             indices, rows = levels.own_order[source]
@@ -101,9 +94,8 @@ class SpconvEngine(TorchEngine):
         )
         if kind == "down":
             levels.shared.pop(f"down{level}", None)
-        layer = _layer(
-            kind, f"same{level}" if kind == "same" else f"down{max(level, source)}", weight.shape[-1], len(weight)
-        )
+        key = f"same{level}" if kind == "same" else f"down{max(level, source)}"
+        layer = _layer(kind, key, weight.shape[-1], len(weight))
         with self._threads():
             out = layer._conv_forward(training, tensor, weight, None)
         levels.shared = out.indice_dict

@@ -136,6 +136,7 @@ def test_patches_of_a_cloud_stand_in_for_instances():
         ("classes: chair", "needs `classes`"),
         ("classes: [wall]", "no class of objects"),
         ("format: 2", "has format 2"),
+        ("classes:\n  1: chair\n  1: table", "line 3 repeats the key '1'"),
         ("a: [", "not valid YAML"),
         ("classes: [2020-13-45]", "not valid YAML"),
     ],

@@ -63,11 +63,8 @@ def _sum_chunk(
         rows[point] = slots[at]
         red = green = blue = np.float32(0)
         if len(rgb):
-            red, green, blue = (
-                np.float32(rgb[3 * point]),
-                np.float32(rgb[3 * point + 1]),
-                np.float32(rgb[3 * point + 2]),
-            )
+            red, green = np.float32(rgb[3 * point]), np.float32(rgb[3 * point + 1])
+            blue = np.float32(rgb[3 * point + 2])
         x, y, z, brightness = places[point], places[_CHUNK + point], places[2 * _CHUNK + point], red + green + blue
         add_row(sums, slots[at], (x, y, z, red, green, blue, brightness * brightness, np.float32(1)))
     return count
@@ -126,12 +123,8 @@ def sum_points(xyz: Array, rgb: Array, pose: Array, scan: int, rows: Array, thre
             key = packed[row + shift]
             x, y, z = key >> 2 * AXIS_BITS, key >> AXIS_BITS & _MASK, key & _MASK
             keys[row] = scan << 3 * AXIS_BITS | _spread(x) << 2 | _spread(y) << 1 | _spread(z)
-            cells[row, 0], cells[row, 1], cells[row, 2], cells[row, 3] = (
-                scan,
-                x - HALF_EXTENT,
-                y - HALF_EXTENT,
-                z - HALF_EXTENT,
-            )
+            cells[row, 0] = scan
+            cells[row, 1], cells[row, 2], cells[row, 3] = x - HALF_EXTENT, y - HALF_EXTENT, z - HALF_EXTENT
             for moment in range(MOMENTS):
                 kept[row, moment] = sums[row + shift, moment]
         renumbered = rows[edges[thread] : edges[thread + 1]]
