@@ -11,6 +11,7 @@ from .cloud import Cloud
 
 SUFFIXES = (".ply", ".pcd", ".las", ".laz")
 _MAX_FIELDS = 10_000
+_MAX_PACKING = 10_000  # bytes of points that a byte of a compressed file may stand for
 
 
 def cloud_files(folder: Path) -> list[Path]:
@@ -50,7 +51,7 @@ def _read_ply(path: Path) -> Cloud:
     return Cloud(np.asarray(vertices)[None])
 
 
-def _refuse_empty_promise(path: Path, points: int, points_in_a_byte: int = 1) -> None:
+def _refuse_empty_promise(path: Path, points: int, points_in_a_byte: float = 1) -> None:
     """Checks a header's count before a library allocates for it."""
     refuse_too_many(points)
     if points > path.stat().st_size * points_in_a_byte:
@@ -67,9 +68,9 @@ def _read_pcd(path: Path) -> Cloud:
                 raise InputError(f"{path} has no PCD header")
             lines.append(" ".join(line.decode("utf-8-sig", "replace").split()))
         header = MetaData.parse_header(lines)
-        _refuse_empty_promise(path, header.points, 100)
         if sum(header.count) > _MAX_FIELDS:
             raise InputError(f"{path} has {sum(header.count):,} values a point, and the limit is {_MAX_FIELDS:,}")
+        _refuse_empty_promise(path, header.points, 100 / sum(header.count))
         if header.data.value == "ascii" and header.points:  # pypcd4 takes only single blanks
             records = np.loadtxt(file, header.build_dtype(), ndmin=1)
         else:
@@ -89,8 +90,10 @@ def _read_las(path: Path) -> Cloud:
         if int.from_bytes(raw.read(104)[100:], "little") * 54 > path.stat().st_size:
             raise InputError(f"{path} is damaged: its header counts more records than the file holds")
     with laspy.open(path, read_evlrs=False) as file:
-        _refuse_empty_promise(path, file.header.point_count, 1000)
-        expected, las = file.header.point_count, laspy.LasData(file.header, file.read_points(-1))
+        header = file.header
+        packing = _MAX_PACKING if header.are_points_compressed else 1
+        _refuse_empty_promise(path, header.point_count, packing / header.point_format.size)
+        expected, las = header.point_count, laspy.LasData(header, file.read_points(-1))
     if len(las.points) != expected:
         raise InputError(f"{path} is cut short: it has {len(las.points):,} of {expected:,} points")
     names = [name.lower() if name in "XYZ" else name for name in las.point_format.dimension_names]

@@ -169,10 +169,11 @@ def test_bench_times_each_engine_and_stage(cli):
     )
 
 
-def test_a_las_header_that_counts_billions_of_records_is_refused(cli, tmp_path):
+@pytest.mark.parametrize(("at", "cause"), [(100, "more records than the file holds"), (105, "its header promises")])
+def test_a_las_header_that_counts_billions_of_records_or_bytes_is_refused(cli, tmp_path, at, cause):
     data = write_any(path := tmp_path / "a.las", "").read_bytes()
-    path.write_bytes(data[:100] + b"\xff" * 4 + data[104:])
-    assert "more records than the file holds" in cli("detect", path)[2]
+    path.write_bytes(data[:at] + b"\xff" * 4 + data[at + 4 :])
+    assert cause in cli("detect", path)[2]
 
 
 def test_a_pcd_header_with_a_billion_fields_is_refused(cli, tmp_path):
