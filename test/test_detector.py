@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import scenes
@@ -154,3 +157,8 @@ def test_the_number_of_threads_does_not_change_the_result(detector):
         results.append(detector.detect(sample.xyz, sample.rgb, min_score=0).instance)
     torch.set_num_threads(usual)
     assert np.array_equal(*results)
+
+
+def test_the_first_load_keeps_the_limit_on_threads():
+    code = "import torch as t, sphere_rpn_core as s;t.set_num_threads(1);s.Detector.load();print(t.get_num_threads())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "1\n"

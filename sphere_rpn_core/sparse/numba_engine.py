@@ -27,14 +27,17 @@ class NumbaEngine(TorchEngine):
         super().__init__(device)
         self.dtype = torch.bfloat16 if low_precision and HAS_BFLOAT16 else torch.float32
         self._no_residual = _array(torch.empty(0, 1, dtype=self.dtype))
-        self._threads = 1
+        self._follow_torch()
 
-    def grid(self, scans: Sequence[Scan], voxel_size: float, levels: int) -> Grid:
+    def _follow_torch(self) -> None:
         wanted = torch.get_num_threads()
         self._threads = min(wanted, numba.config.NUMBA_NUM_THREADS)
         numba.set_num_threads(self._threads)  # it holds for the calling thread only
         if torch.get_num_threads() != wanted:  # starting Numba's pool resets the OpenMP limit that torch shares
             torch.set_num_threads(wanted)
+
+    def grid(self, scans: Sequence[Scan], voxel_size: float, levels: int) -> Grid:
+        self._follow_torch()
         voxel_of_point = np.empty(sum(len(scan.xyz) for scan in scans), np.int32)
         cells, moments, point, voxel = [], [], 0, 0
         for index, (xyz, rgb, to_level) in enumerate(scans):
