@@ -57,8 +57,12 @@ class Folder(Dataset):
             raise InputError(f"{path} has format {described['format']}, and this version reads {FORMAT}")
         self._read_classes(path, described)
         self._images = {kind: _by_stem(root / kind) for kind in ("depth", "color", "label", "instance")}
-        self.up = described.get("up", "optical" if self._images["depth"] else "auto")
-        self.floor = described.get("floor")
+        up, floor = described.get("up", "optical" if self._images["depth"] else "auto"), described.get("floor")
+        try:
+            self.up = up if isinstance(up, str) else [float(value) for value in up]
+            self.floor = None if floor is None else float(floor)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{path} needs an axis or three numbers in `up`, and a number in `floor`") from error
         self.names = list(self._images["depth"]) or [str(file.relative_to(root)) for file in cloud_files(root)]
         self.pictured = bool(self._images["depth"]) and self._images["depth"].keys() <= self._images["color"].keys()
         if not self.names:
@@ -75,14 +79,18 @@ class Folder(Dataset):
     def _read_classes(self, path: Path, described: dict[str, Any]) -> None:
         listed = described.get("classes")
         numbered = dict(enumerate(listed)) if isinstance(listed, list) else listed
-        if not isinstance(numbered, dict) or not all(isinstance(n, int) and 0 <= n < UNLABELLED for n in numbered):
+        if not (numbered and isinstance(numbered, dict)) or not all(
+            isinstance(n, int) and 0 <= n < UNLABELLED for n in numbered
+        ):
             raise InputError(
                 f"{path} needs `classes`: a list of names, or label numbers from 0 to 254 with their names"
             )
         usual = {spelling(name): name for name in (*CLASSES, *_USUAL_BACKGROUND)}
         numbered = {number: usual.get(spelling(str(name)), str(name).strip()) for number, name in numbered.items()}
         names = list(dict.fromkeys(numbered.values()))
-        background = [known_class(str(name), names) for name in described.get("background") or ()] or _USUAL_BACKGROUND
+        named = described.get("background") or []
+        named = named if isinstance(named, list) else [named]
+        background = [known_class(str(name), names) for name in named] or _USUAL_BACKGROUND
         self.object_classes = tuple(name for name in names if name not in background)
         self.background_classes = tuple(name for name in names if name in background)
         if not self.object_classes:
