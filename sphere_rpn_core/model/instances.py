@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Array
 from ..compiled import kernel
 
-_MIN_RADIUS = 0.05  # metres
+MIN_RADIUS = 0.05  # metres, of a true sphere and of a reported one
 _HEADINGS = 30  # tried in a quarter turn
 _STRAY = 0.015  # share of an object's voxels that may stick out of each side of its box
 
@@ -29,7 +29,7 @@ def label_points(voxel_of_point: Array, owner: Array, semantic: Array, rank: Arr
 def bounding_sphere(points: Array) -> Array:
     """(4,) as in equation 1: the mean of the points (N, 3), and the distance to the farthest."""
     centre = points.mean(0)
-    return np.append(centre, max(np.linalg.norm(points - centre, axis=1).max(), _MIN_RADIUS))
+    return np.append(centre, max(np.linalg.norm(points - centre, axis=1).max(), MIN_RADIUS))
 
 
 @kernel

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 
 from ..sparse.grid import Grid
+from .instances import MIN_RADIUS
 
 IGNORED = -100
-_MIN_RADIUS = 0.05
 
 
 class Truth(NamedTuple):
@@ -24,7 +24,7 @@ def ground_truth_spheres(points: Tensor, owner: Tensor, count: int) -> Tensor:
     """Equation 1: (count, 4), centred on the mean of each object's points and reaching the farthest."""
     centres = points.new_zeros(count, 3).index_add_(0, owner, points) / torch.bincount(owner, minlength=count)[:, None]
     reach = (points - centres[owner]).norm(dim=1)
-    radii = points.new_full((count,), _MIN_RADIUS).scatter_reduce_(0, owner, reach, "amax")
+    radii = points.new_full((count,), MIN_RADIUS).scatter_reduce_(0, owner, reach, "amax")
     return torch.cat([centres, radii[:, None]], 1)
 
 
