@@ -89,6 +89,7 @@ class Live:
     def camera(self, topic="points", qos=5):
         publisher = self.node.create_publisher(PointCloud2, topic, qos)
         self.until(lambda: publisher.get_subscription_count() and self.tf.get_subscription_count())
+        self.until(lambda: self.node.count_publishers("sphere_rpn/detections"))  # or the first answer may go unheard
         self.pause(0.3)
         return publisher
 
