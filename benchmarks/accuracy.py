@@ -11,15 +11,15 @@ import scenes
 
 from sphere_rpn_core import Detector
 from sphere_rpn_core.classes import OBJECT_CLASSES
-from sphere_rpn_core.data.generate import lighting_for, viewpoint
-from sphere_rpn_core.data.rooms.dice import Dice
-from sphere_rpn_core.data.rooms.furnish import furnished_room
-from sphere_rpn_core.data.rooms.library import Library
-from sphere_rpn_core.data.rooms.scene import Scene
-from sphere_rpn_core.data.rooms.sensors import Camera, camera_pose, fused_scan
 from sphere_rpn_core.evaluation.datasets import object_masks
 from sphere_rpn_core.evaluation.masks import MaskScores
 from sphere_rpn_core.evaluation.ranking import mean
+from sphere_rpn_core.simulation.generate import lighting_for, viewpoint
+from sphere_rpn_core.simulation.rooms.furnish import furnished_room
+from sphere_rpn_core.simulation.rooms.library import Library
+from sphere_rpn_core.simulation.rooms.rng import Rng
+from sphere_rpn_core.simulation.rooms.scene import Scene
+from sphere_rpn_core.simulation.rooms.sensors import Camera, camera_pose, fused_scan
 
 library, detector = Library.load(Path(sys.argv[1]), held_out=True), Detector.load()
 
@@ -47,14 +47,14 @@ for camera, rooms in (
 ):
     scores, chairs = MaskScores(), []
     for number in range(rooms):
-        dice = Dice((number, 1 << 26))
+        dice = Rng((number, 1 << 26))
         sample = scan(furnished_room(dice, library), dice, camera)
         scores.add_objects(
             sample, OBJECT_CLASSES, masks := object_masks(detector.detect(sample.xyz, sample.rgb, min_score=0))
         )
         scores.add_proposals(sample, OBJECT_CLASSES, masks)
     for number in range(10):
-        sample = scan(row_of_six(dice := Dice(number)), dice, camera, camera_pose((0.5, 2.5, 0.3), 0, 0))
+        sample = scan(row_of_six(dice := Rng(number)), dice, camera, camera_pose((0.5, 2.5, 0.3), 0, 0))
         chairs.append(sum(found.label == "chair" for found in detector.detect(sample.xyz, sample.rgb).objects))
     name = f"{camera.width} x {camera.height}" if camera else "whole rooms"
     recall = 100 * mean([scores.recall(0.5, label) for label in OBJECT_CLASSES])

@@ -7,8 +7,8 @@ import scenes
 from live import Live
 
 from sphere_rpn_core.cloud.pointcloud2 import message_fields
-from sphere_rpn_core.robot import messages
-from sphere_rpn_core.robot.transforms import nanoseconds
+from sphere_rpn_core.messages import builders
+from sphere_rpn_core.util.time import nanoseconds
 from sphere_rpn_ros.convert import filled
 
 sample = scenes.look(scenes.lounge(), camera=scenes.Camera())
@@ -22,7 +22,7 @@ def stream(live, camera, rate, links):
         live.stamp += 10**9 // rate
         if links:
             live.send_transforms(live.stamp, links)
-        filled(message, {"header": messages.header(live.stamp, "camera_optical")})
+        filled(message, {"header": builders.header(live.stamp, "camera_optical")})
         while time.monotonic() < due:
             live.until(lambda due=due: live.got["detections"] or time.monotonic() > due)
             if live.got["detections"] and (stamp := nanoseconds(live.got["detections"].pop(0).header.stamp)) in sent:

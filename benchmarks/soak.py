@@ -9,8 +9,8 @@ from live import running
 from rclpy.qos import qos_profile_sensor_data
 
 from sphere_rpn_core.cloud.pointcloud2 import message_fields
-from sphere_rpn_core.robot import messages
-from sphere_rpn_core.robot.transforms import SECOND, nanoseconds
+from sphere_rpn_core.messages import builders
+from sphere_rpn_core.util.time import SECOND, nanoseconds
 from sphere_rpn_ros.convert import filled
 
 PERIOD, WARM_UP = 30, 4  # seconds, and periods
@@ -37,7 +37,7 @@ def flood(live, camera, clouds, rate, rng):
             live.stamp += int(SECOND / rate)
             live.send_transforms(live.stamp, [("odom", "eye", pose)])
             sent[live.stamp] = time.monotonic()
-            camera.publish(filled(cloud, {"header": messages.header(live.stamp, "eye")}))
+            camera.publish(filled(cloud, {"header": builders.header(live.stamp, "eye")}))
         live.pause(0.0001)
         stamps = [nanoseconds(message.header.stamp) for message in live.got["detections"]]
         answered += [(sent[stamp] - started, time.monotonic() - started) for stamp in stamps if stamp in sent]

@@ -10,20 +10,20 @@ import numpy as np
 from robots import Robot
 
 from sphere_rpn_core import Detector
-from sphere_rpn_core.data.rooms.dice import Dice
-from sphere_rpn_core.data.rooms.furnish import furnished_room
-from sphere_rpn_core.data.rooms.library import Library
-from sphere_rpn_core.data.rooms.sensors import Camera
-from sphere_rpn_core.data.tour import Tour
 from sphere_rpn_core.evaluation.places import PlaceScores
-from sphere_rpn_core.evaluation.truth import Thing
+from sphere_rpn_core.evaluation.truth import Annotation
+from sphere_rpn_core.simulation.rooms.furnish import furnished_room
+from sphere_rpn_core.simulation.rooms.library import Library
+from sphere_rpn_core.simulation.rooms.rng import Rng
+from sphere_rpn_core.simulation.rooms.sensors import Camera
+from sphere_rpn_core.simulation.tour import Tour
 
 FRAMES, REACH = 50, 0.3
 
 
 def changed_tour(library, seed):
     """Both laps' frames, the final truth, and the places that chairs left and came to. None without two chairs."""
-    dice = Dice(seed)
+    dice = Rng(seed)
     room = furnished_room(dice, library, dice.pick(["living_room", "office", "dining_room", "bedroom"]))
     tour = Tour(room, dice, Camera(320, 240, 75))
     if sum(thing["class"] == "chair" for thing in tour.truth()) < 2:
@@ -49,7 +49,7 @@ def changed_tour(library, seed):
     stops += tour.lap(FRAMES)
     return (
         stops,
-        [Thing(t["class"], np.array(t["position"]), optional=t["optional"]) for t in tour.truth()],
+        [Annotation(t["class"], np.array(t["position"]), optional=t["optional"]) for t in tour.truth()],
         (old, gone),
         new,
     )
@@ -61,7 +61,8 @@ def score(detector, tours):
         robot = Robot(detector)
         robot.follow(stops)
         found = [
-            Thing(track.label, track.shape.box.center, score=track.score) for track in robot.pipeline.snapshot().tracks
+            Annotation(track.label, track.box.center, score=track.score)
+            for track in robot.pipeline.map.snapshot().objects
         ]
         scores.add(truth, found)
         there = [

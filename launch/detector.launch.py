@@ -9,7 +9,7 @@ from launch_ros.actions import Node
 from launch_ros.substitutions import FindPackageShare
 
 from launch import LaunchContext, LaunchDescription
-from sphere_rpn_core.robot.settings import Settings
+from sphere_rpn_core.pipeline.settings import Settings
 
 CONFIG = [FindPackageShare("sphere_rpn_ros"), "config"]
 

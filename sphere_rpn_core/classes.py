@@ -1,32 +1,78 @@
-"""The class names of the shipped weights, and the colour that each class has everywhere."""
+"""The classes of the shipped weights: their names, what each is like, and the colour that each has everywhere."""
 
 import colorsys
 import difflib
 import re
 import zlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from .errors import InputError
 
-OBJECT_CLASSES = (
-    "cabinet", "bed", "chair", "sofa", "table", "door", "window", "bookshelf", "picture", "counter", "desk",
-    "curtain", "refrigerator", "shower_curtain", "toilet", "sink", "bathtub", "other_furniture",
-)  # fmt: skip
+
+@dataclass(frozen=True)
+class Traits:
+    """What a class is like. Code asks these, and never tests a class's name."""
+
+    moves: bool = False  # by itself, so it is tracked and never mapped
+    hangs_on_wall: bool = False  # and so takes no floor space
+    passable: bool = False  # its place can be driven through, so it is never kept out
+    stands_on_floor: bool = False  # its box reaches down to the floor
+    has_front: bool = False  # it is approached from one side
+    same_upside_down: bool = False  # so it says nothing about which way is up
+    max_width: float | None = None  # metres; a wider patch of this class is several objects that touch
+
+
+_FURNITURE = Traits(stands_on_floor=True)
+_FACING = Traits(stands_on_floor=True, has_front=True)
+_ON_WALL = Traits(hangs_on_wall=True, same_upside_down=True)
+_CURTAIN = Traits(hangs_on_wall=True, passable=True, same_upside_down=True)
+_TRAITS = {
+    "cabinet": Traits(has_front=True, same_upside_down=True),  # some hang over a counter
+    "bed": _FURNITURE,
+    "chair": Traits(stands_on_floor=True, has_front=True, max_width=1.2),
+    "sofa": _FACING,
+    "table": _FURNITURE,
+    "door": Traits(passable=True, stands_on_floor=True, same_upside_down=True),
+    "window": _ON_WALL,
+    "bookshelf": Traits(has_front=True, same_upside_down=True),
+    "picture": _ON_WALL,
+    "counter": Traits(),
+    "desk": _FURNITURE,
+    "curtain": _CURTAIN,
+    "refrigerator": _FACING,
+    "shower_curtain": _CURTAIN,
+    "toilet": _FACING,
+    "sink": Traits(),
+    "bathtub": _FURNITURE,
+    "other_furniture": Traits(),
+}
+OBJECT_CLASSES = tuple(_TRAITS)
 BACKGROUND_CLASSES = ("wall", "floor", "clutter")
 CLASSES = OBJECT_CLASSES + BACKGROUND_CLASSES
 
-_COLOURS = (
+_COLORS = (
     0x1F77B4, 0xFFBB78, 0xF2C200, 0x8C564B, 0xFF6F61, 0xD62728, 0x9EDAE5, 0x9467BD, 0xE377C2, 0x17BECF, 0xF7A1C4,
     0xBCBD22, 0xFF7F0E, 0x00A087, 0x2CA02C, 0x5254A3, 0xCE6DBD, 0x637939, 0xB8C2CC, 0xA9BFA0, 0x7F7F7F,
 )  # fmt: skip
+_OWN_CLASS_SATURATION = 0.7
+_OWN_CLASS_BRIGHTNESS = 230
+_SEPARATORS = r"[\s_-]+"
 
 
-def colour_of(label: str) -> tuple[int, int, int]:
+def default_traits(label: str) -> Traits:
+    """For a class whose traits nobody has stated. A `glass_door` is taken to be like a `door`."""
+    last_word = re.split(_SEPARATORS, label.casefold())[-1]
+    return _TRAITS.get(label) or _TRAITS.get(last_word) or Traits()
+
+
+def color_of(label: str) -> tuple[int, int, int]:
     """Red, green and blue from 0 to 255. A user's own class gets a hue from its name."""
     if label in CLASSES:
-        packed = _COLOURS[CLASSES.index(label)]
+        packed = _COLORS[CLASSES.index(label)]
         return packed >> 16, packed >> 8 & 255, packed & 255
-    red, green, blue = colorsys.hsv_to_rgb(zlib.crc32(label.encode()) % 360 / 360, 0.7, 230)
+    hue = zlib.crc32(label.encode()) % 360 / 360
+    red, green, blue = colorsys.hsv_to_rgb(hue, _OWN_CLASS_SATURATION, _OWN_CLASS_BRIGHTNESS)
     return int(red), int(green), int(blue)
 
 
@@ -40,4 +86,4 @@ def known_class(typed: str, classes: Sequence[str]) -> str:
 
 
 def spelling(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", name).casefold()
+    return re.sub(_SEPARATORS, "", name).casefold()

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from tqdm import tqdm
 
-from .arrays import Array
-from .cloud.checks import checked_colours, checked_points
-from .cloud.level import Level, Up, find_levels
-from .cloud.surfaces import Patches, sample_points, survey
+from .cloud.checks import checked_colors, checked_points
+from .cloud.gravity import GravityFrame, Up, gravity_hypotheses
+from .cloud.surfels import Surfels, estimate_surfels, sample_points
 from .detector import Detector, Request
 from .results import DetectedObject, Detections
+from .util.arrays import Array
 
 # Metres: the side of the part that a tile answers for, and what it sees beyond that. The side is a whole number of
 # the coarsest voxels, so that neighbouring tiles share one grid.
@@ -26,12 +26,14 @@ _CHUNK = 1 << 20
 def detect_in_tiles(detector: Detector, xyz: ArrayLike, rgb: ArrayLike | None = None, up: Up = "auto") -> Detections:
     """Like `detector.detect`, which it is for a single room, but with no limit on the number of objects."""
     points = checked_points(xyz)
-    colours = checked_colours(rgb, len(points))
-    level = detector.likeliest(find_levels(points, up), points, colours)
-    patches = Patches(*(part @ level.rotation.T for part in survey(points, sample_points(points), level.origin)))
-    floors = storeys(patches)
-    if len(floors) == 1 and np.count_nonzero(np.abs(patches.centre[:, :2]) > _TILE) <= 0.1 * len(patches.centre):
-        return detector.detect_batch([Request(points, colours, level=level)])[0]
+    colors = checked_colors(rgb, len(points))
+    level = detector.select_gravity_frame(gravity_hypotheses(points, up), points, colors)
+    surfels = Surfels(
+        *(part @ level.rotation.T for part in estimate_surfels(points, sample_points(points), level.origin))
+    )
+    floors = storeys(surfels)
+    if len(floors) == 1 and np.count_nonzero(np.abs(surfels.center[:, :2]) > _TILE) <= 0.1 * len(surfels.center):
+        return detector.detect_batch([Request(points, colors, gravity_frame=level)])[0]
 
     local = np.empty((3, len(points)), np.float32)
     for start in range(0, len(points), _CHUNK):
@@ -39,29 +41,29 @@ def detect_in_tiles(detector: Detector, xyz: ArrayLike, rgb: ArrayLike | None = 
         local[:, start : start + _CHUNK] = np.where(part.any(1), level.rotation @ (part - level.origin).T, np.nan)
     semantic, candidates = np.full(len(points), -1, np.int32), []
     for middle, rows in tqdm(_tiles(local, floors), "tiles", disable=None, leave=False):
-        own_level = Level(level.rotation, level.to_cloud(middle), True)
+        tile_frame = GravityFrame(level.rotation, level.to_cloud(middle), True)
         found = detector.detect_batch(
-            [Request(points[rows], None if colours is None else colours[rows], level=own_level)]
+            [Request(points[rows], None if colors is None else colors[rows], gravity_frame=tile_frame)]
         )[0]
         core = (np.abs(local[:2, rows] - middle[:2, None]) <= _TILE / 2 + 0.01).all(0)
         semantic[rows[core]] = found.semantic[core]
         for index, detected in enumerate(found.objects):
-            outside = np.abs(level.rotation[:2] @ (detected.center - own_level.origin)).max() - _TILE / 2
+            outside = np.abs(level.rotation[:2] @ (detected.center - tile_frame.origin)).max() - _TILE / 2
             if outside < _SEAM:
                 candidates.append((detected, rows[found.instance == index]))
     return Detections(*_once_each(candidates, len(points)), semantic, level)
 
 
-def storeys(patches: Patches) -> list[float]:
-    """The heights of the floors, from patches in a level frame."""
+def storeys(surfels: Surfels) -> list[float]:
+    """The heights of the floors, from surfels in a level frame."""
     floors = [0.0]
-    flat = np.sort(patches.centre[np.abs(patches.normal[:, 2]) > 0.95, 2])
+    flat = np.sort(surfels.center[np.abs(surfels.normal[:, 2]) > 0.95, 2])
     support = np.searchsorted(flat, flat + 0.05) - np.searchsorted(flat, flat - 0.05)
     layers = flat[support >= max(50, 0.35 * support.max(initial=0))]
     while len(above := layers[layers > floors[-1] + _STOREY]):
         slab = above[above < above[0] + _SLAB]
         floor = float(np.median(slab[slab > slab[-1] - 0.1]))
-        if (patches.centre[:, 2] > floor + _SLAB).sum() < 0.05 * len(patches.centre) / len(floors):
+        if (surfels.center[:, 2] > floor + _SLAB).sum() < 0.05 * len(surfels.center) / len(floors):
             break  # that was the top ceiling
         floors.append(floor)
     return floors

@@ -15,11 +15,11 @@ from sensor_msgs.msg import PointCloud2
 from vision_msgs.msg import Detection3DArray
 
 from sphere_rpn_core.cloud.pointcloud2 import from_message
-from sphere_rpn_core.data.tour import demo_tour
+from sphere_rpn_core.geometry.rigid import transform_points
+from sphere_rpn_core.messages.builders import read_detection
 from sphere_rpn_core.report.picture import draw
 from sphere_rpn_core.report.scene import Drawn, Scene
-from sphere_rpn_core.robot.messages import read_detection
-from sphere_rpn_core.robot.transforms import apply
+from sphere_rpn_core.simulation.tour import demo_tour
 
 from .process import ros_process
 from .simulated_camera import SimulatedCamera
@@ -49,7 +49,7 @@ def _tour(ended: Callable[[], bool]) -> Scene:
     camera = SimulatedCamera()
     clouds: list[Any] = []
     maps: list[Any] = []
-    labelled = camera.create_subscription(PointCloud2, "/sphere_rpn/labeled_points", clouds.append, 2)
+    labeled = camera.create_subscription(PointCloud2, "/sphere_rpn/labeled_points", clouds.append, 2)
     camera.create_subscription(Detection3DArray, "/sphere_rpn/objects", maps.append, 1)
 
     def wait_for(what: str, done: Callable[[], Any], seconds: float) -> None:
@@ -59,17 +59,17 @@ def _tour(ended: Callable[[], bool]) -> Scene:
                 raise TimeoutError(f"the node gave no {what}")
             rclpy.spin_once(camera, timeout_sec=0.1)
 
-    stops, points, colours = list(demo_tour()), [], []
-    wait_for("sign of life", lambda: camera.heard and camera.count_publishers(labelled.topic_name), 600)
+    stops, points, colors = list(demo_tour()), [], []
+    wait_for("sign of life", lambda: camera.heard and camera.count_publishers(labeled.topic_name), 600)
     for stop in stops:
         camera.show(stop)
         wait_for("labelled cloud", lambda: clouds, 60)
         cloud = from_message(clouds.pop())
-        points.append(apply(stop.to_room, cloud.xyz[::5]))
-        colours.append(np.zeros_like(cloud.xyz[::5], np.uint8) if cloud.rgb is None else cloud.rgb[::5])
+        points.append(transform_points(stop.to_room, cloud.xyz[::5]))
+        colors.append(np.zeros_like(cloud.xyz[::5], np.uint8) if cloud.rgb is None else cloud.rgb[::5])
     maps.clear()
     wait_for("object map", lambda: len(maps) > 1, 10)
     objects = [Drawn(*read_detection(detection)) for detection in maps[-1].detections]
     return Scene.of(
-        "Objects mapped by the node on a simulated tour", np.concatenate(points), np.concatenate(colours), objects
+        "Objects mapped by the node on a simulated tour", np.concatenate(points), np.concatenate(colors), objects
     )

@@ -14,12 +14,13 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from tf2_msgs.msg import TFMessage
 
 from sphere_rpn_core import Detector, InputError
-from sphere_rpn_core.robot.outputs import Outputs, topic_types
-from sphere_rpn_core.robot.pipeline import Pipeline
-from sphere_rpn_core.robot.settings import listed
-from sphere_rpn_core.robot.transforms import Transforms
-from sphere_rpn_core.robot.warm_up import warm_up
-from sphere_rpn_core.runtime import allowed_cores, tune_process
+from sphere_rpn_core.messages.outputs import Outputs
+from sphere_rpn_core.messages.topics import topic_types
+from sphere_rpn_core.pipeline.pipeline import Pipeline
+from sphere_rpn_core.pipeline.warm_up import warm_up
+from sphere_rpn_core.sensors.tf_buffer import TransformBuffer
+from sphere_rpn_core.util.runtime import allowed_cores, tune_process
+from sphere_rpn_core.util.text import split_csv
 
 from . import parameters
 from .health import Health
@@ -33,8 +34,8 @@ class DetectorNode(LifecycleNode):
         super().__init__("sphere_rpn", **options)
         self._settings = parameters.declare(self)
         self._threads = self._settings.threads or max(1, allowed_cores() // 2)
-        self._health, self._transforms = Health(self.get_logger()), Transforms()
-        self._sink = Publishers(self, topic_types(len(listed(self._settings.points))))
+        self._health, self._transforms = Health(self.get_logger()), TransformBuffer()
+        self._sink = Publishers(self, topic_types(len(split_csv(self._settings.points))))
         self._configured: tuple[Pipeline, Outputs] | None = None
         self._session: Session | None = None
         self._map_due = 0.0
@@ -66,8 +67,11 @@ class DetectorNode(LifecycleNode):
         except Exception as error:  # rclpy would swallow it
             self.get_logger().error(str(error) if isinstance(error, InputError) else repr(error))
             return TransitionCallbackReturn.FAILURE
-        self._configured = pipeline, Outputs(pipeline, self._sink)
-        self._configured[1].labels()
+        self._configured = (
+            pipeline,
+            Outputs(self._sink, detector.classes, split_csv(settings.points), pipeline.navigator),
+        )
+        self._configured[1].labels(settings.min_score)
         return TransitionCallbackReturn.SUCCESS
 
     def on_activate(self, _: Any) -> TransitionCallbackReturn:
@@ -103,7 +107,7 @@ class DetectorNode(LifecycleNode):
             settings = replace(self._settings, **parameters.as_settings({each.name: each.value for each in changed}))
             if self._configured is not None:
                 self._configured[0].configure(settings)
-                self._configured[1].labels()
+                self._configured[1].labels(settings.min_score)
         except InputError as error:
             return SetParametersResult(successful=False, reason=str(error))
         self._settings = settings
@@ -125,7 +129,7 @@ class DetectorNode(LifecycleNode):
     def _publish_map(self) -> None:
         started = time.monotonic()
         if self._configured is not None:
-            self._configured[1].object_map(self.get_clock().now().nanoseconds, self._pipeline().snapshot())
+            self._configured[1].object_map(self.get_clock().now().nanoseconds, self._pipeline().map.snapshot())
         self._map_due = started + 10 * (time.monotonic() - started)  # a large map must not hold up the clouds
 
     def _publish_diagnostics(self) -> None:

@@ -7,7 +7,7 @@ from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescri
 from rclpy.node import Node
 
 from sphere_rpn_core import InputError
-from sphere_rpn_core.robot.settings import KINDS, Settings
+from sphere_rpn_core.pipeline.settings import PARAMETER_TYPES, Settings
 
 
 def declare(node: Node) -> Settings:
@@ -30,11 +30,11 @@ def declare(node: Node) -> Settings:
 
 def as_settings(values: dict[str, Any]) -> dict[str, Any]:
     """Those of the parameters that are settings, each in its setting's type."""
-    return {name: _typed(name, value) for name, value in values.items() if name in KINDS}
+    return {name: _typed(name, value) for name, value in values.items() if name in PARAMETER_TYPES}
 
 
 def _typed(name: str, value: Any) -> Any:
-    kind = KINDS[name]
+    kind = PARAMETER_TYPES[name]
     if kind is str and (value is None or isinstance(value, list)):
         return ",".join(map(str, value or ()))
     if type(value) is kind or (kind, type(value)) in ((float, int), (str, int), (str, float)):

@@ -3,7 +3,8 @@
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from sphere_rpn_core.robot.messages import LATCHED, Message
+from sphere_rpn_core.messages.builders import Message
+from sphere_rpn_core.messages.topics import LATCHED
 
 from .convert import filled, message_type
 

@@ -7,7 +7,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import PointCloud2
 
-from sphere_rpn_core.robot.messages import is_sensor_topic
+from sphere_rpn_core.messages.topics import is_sensor_topic
 
 
 def sensor_clouds(node: Node) -> list[str]:

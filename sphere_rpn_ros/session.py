@@ -6,12 +6,12 @@ from rclpy.node import Node
 from sensor_msgs.msg import PointCloud2
 
 from sphere_rpn_core.cloud.pointcloud2 import from_message
-from sphere_rpn_core.robot.outputs import Outputs
-from sphere_rpn_core.robot.pipeline import Pipeline, Result
-from sphere_rpn_core.robot.placement import Frame
-from sphere_rpn_core.robot.settings import listed
-from sphere_rpn_core.robot.transforms import nanoseconds
-from sphere_rpn_core.robot.waiting import Waiting
+from sphere_rpn_core.messages.outputs import Outputs
+from sphere_rpn_core.pipeline.intake import Arrival, Intake
+from sphere_rpn_core.pipeline.pipeline import Pipeline
+from sphere_rpn_core.sensors.frame import DetectedFrame, Frame
+from sphere_rpn_core.util.text import split_csv
+from sphere_rpn_core.util.time import nanoseconds
 
 from .health import Health
 from .sensor import Sensor, sensor_clouds
@@ -23,8 +23,8 @@ _SILENT_AFTER = 3.0  # seconds
 class Session:
     def __init__(self, node: Node, pipeline: Pipeline, outputs: Outputs, health: Health, threads: int) -> None:
         self._node, self._pipeline, self._outputs, self._health = node, pipeline, outputs, health
-        names = listed(pipeline.settings.points)
-        self._waiting = {name: Waiting(pipeline) for name in names}
+        names = split_csv(pipeline.settings.points)
+        self._intake = Intake(pipeline.poses, health.frame_failed, newest_only=True)
         self.worker = Worker(pipeline.process, self._deliver, health, threads)
         self.worker.start()
         self.sensors = [Sensor(node, name, self._on_cloud) for name in names]
@@ -42,33 +42,33 @@ class Session:
         except Exception as error:  # no cloud may end the node
             self._health.frame_failed(sensor, error)
             return
-        self._waiting[sensor].add(frame, arrived)
+        self._intake.add(frame, arrived)
         self.release()
 
     def release(self) -> None:
         """Hands on the newest cloud of each sensor that has its transforms, or has waited long enough for them."""
-        for waiting in self._waiting.values():
-            if ready := waiting.release(time.monotonic()):
-                self._health.dropped += len(ready) - 1
-                self._start(*ready[-1])
+        dropped_before = self._intake.dropped
+        for arrival in self._intake.release(time.monotonic(), self._pipeline.settings):
+            self._start(arrival)
+        self._health.dropped += self._intake.dropped - dropped_before
 
-    def _start(self, frame: Frame, arrived: float) -> None:
+    def _start(self, arrival: Arrival) -> None:
+        posed = arrival.posed
         try:
-            placed = self._pipeline.place(frame)
-            if self._pipeline.is_due(frame):
-                self.worker.submit(Job(placed, arrived))
-            self._outputs.navigation(placed)
+            if arrival.is_due:
+                self.worker.submit(Job(posed, arrival.arrived))
+            self._outputs.navigation(posed)
         except Exception as error:  # no cloud may end the node
-            self._health.frame_failed(frame.sensor, error)
+            self._health.frame_failed(posed.frame.sensor, error)
             return
-        if placed.trouble:
-            self._health.problem("transforms", f"objects are not mapped: {placed.trouble}")
+        if posed.transform_problem:
+            self._health.problem("transforms", f"objects are not mapped: {posed.transform_problem}")
 
-    def _deliver(self, result: Result, arrived: float) -> None:
-        self._outputs.result(result)
+    def _deliver(self, result: DetectedFrame, arrived: float) -> None:
+        self._outputs.detections(result, self._pipeline.settings.bbox)
         self._health.frame_published(arrived, result.seconds)
         if result.blind:
-            sensor = result.placed.frame.sensor
+            sensor = result.posed.frame.sensor
             self._health.problem(
                 f"blind {sensor}", f"the sensor on {sensor} is blind: next to none of its points are valid"
             )

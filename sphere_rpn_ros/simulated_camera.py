@@ -7,7 +7,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import PointCloud2
 from tf2_msgs.msg import TFMessage
 
-from sphere_rpn_core.data.tour import Stop, demo_tour
+from sphere_rpn_core.simulation.tour import SimulatedFrame, demo_tour
 
 from .convert import filled
 from .process import ros_process
@@ -23,7 +23,7 @@ class SimulatedCamera(Node):
     def heard(self) -> bool:
         return bool(self._clouds.get_subscription_count() and self._transforms.get_subscription_count())
 
-    def show(self, stop: Stop) -> None:
+    def show(self, stop: SimulatedFrame) -> None:
         stamp = self.get_clock().now().nanoseconds
         self._transforms.publish(filled(TFMessage(), stop.transforms_message(stamp)))
         self._clouds.publish(filled(PointCloud2(), stop.cloud_message(stamp)))

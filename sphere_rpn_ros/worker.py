@@ -4,9 +4,8 @@ from collections.abc import Callable
 from threading import Condition, Thread
 from typing import NamedTuple
 
-from sphere_rpn_core.robot.pipeline import Result
-from sphere_rpn_core.robot.placement import Placed
-from sphere_rpn_core.runtime import tune_process
+from sphere_rpn_core.sensors.frame import DetectedFrame, PosedFrame
+from sphere_rpn_core.util.runtime import tune_process
 
 from .health import Health
 
@@ -14,15 +13,15 @@ _GIVE_UP_AFTER = 10  # frames in a row that fail through no fault of their own
 
 
 class Job(NamedTuple):
-    placed: Placed
+    posed: PosedFrame
     arrived: float  # on the monotonic clock
 
 
 class Worker(Thread):
     def __init__(
         self,
-        process: Callable[[list[Placed]], list[Result]],
-        deliver: Callable[[Result, float], None],
+        process: Callable[[list[PosedFrame]], list[DetectedFrame]],
+        deliver: Callable[[DetectedFrame, float], None],
         health: Health,
         threads: int,
     ) -> None:
@@ -36,9 +35,9 @@ class Worker(Thread):
     def submit(self, job: Job) -> None:
         """Never waits for inference."""
         with self._changed:
-            if job.placed.frame.sensor in self._waiting:
+            if job.posed.frame.sensor in self._waiting:
                 self._health.dropped += 1
-            self._waiting[job.placed.frame.sensor] = job
+            self._waiting[job.posed.frame.sensor] = job
             self._changed.notify()
 
     def stop(self) -> None:
@@ -59,7 +58,7 @@ class Worker(Thread):
 
     def _attempt(self, jobs: list[Job]) -> None:
         try:
-            results = self._process([job.placed for job in jobs])
+            results = self._process([job.posed for job in jobs])
         except Exception as error:  # whatever it is, such as a full GPU, it must cost this frame alone
             if len(jobs) == 1:
                 self._fail(jobs[0], error)
@@ -77,4 +76,4 @@ class Worker(Thread):
                 self._fail(job, error)
 
     def _fail(self, job: Job, error: Exception) -> None:
-        self._failures += self._health.frame_failed(job.placed.frame.sensor, error)
+        self._failures += self._health.frame_failed(job.posed.frame.sensor, error)

@@ -21,8 +21,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import PointCloud2
 from tf2_msgs.msg import TFMessage
 
-from sphere_rpn_core.robot import messages
-from sphere_rpn_core.robot.transforms import SECOND, nanoseconds
+from sphere_rpn_core.messages import builders, topics
+from sphere_rpn_core.util.time import SECOND, nanoseconds
 from sphere_rpn_ros.convert import filled, message_type
 from sphere_rpn_ros.dds import use_large_cloud_profile
 
@@ -78,10 +78,10 @@ class Live:
         end = time.monotonic() + seconds
         self.until(lambda: time.monotonic() > end, seconds + 5)
 
-    def listen(self, *topics):
-        for topic in topics:
-            durability = DurabilityPolicy.TRANSIENT_LOCAL if topic in messages.LATCHED else DurabilityPolicy.VOLATILE
-            kind = message_type(messages.TYPES[topic.removesuffix("_2")])
+    def listen(self, *names):
+        for topic in names:
+            durability = DurabilityPolicy.TRANSIENT_LOCAL if topic in topics.LATCHED else DurabilityPolicy.VOLATILE
+            kind = message_type(topics.TYPES[topic.removesuffix("_2")])
             self.node.create_subscription(
                 kind, f"sphere_rpn/{topic}", self.got[topic].append, QoSProfile(depth=50, durability=durability)
             )
@@ -94,14 +94,14 @@ class Live:
         return publisher
 
     def send_transforms(self, stamp, links):
-        self.tf.publish(filled(TFMessage(), messages.transforms(stamp, links)))
+        self.tf.publish(filled(TFMessage(), builders.transforms(stamp, links)))
 
     def send(self, publisher, fields, frame="camera_optical", links=()):
         self.stamp += SECOND // 10
         if links:
             self.send_transforms(self.stamp, links)
             self.pause(0.05)
-        publisher.publish(filled(PointCloud2(), fields | {"header": messages.header(self.stamp, frame)}))
+        publisher.publish(filled(PointCloud2(), fields | {"header": builders.header(self.stamp, frame)}))
         return self.stamp
 
     def answer(self, topic, stamp):
@@ -156,4 +156,4 @@ def running(*parameters, **options):
 
 
 def found_in(message):
-    return [(label, np.array(centre)) for label, _, centre, _, _ in map(messages.read_detection, message.detections)]
+    return [(label, np.array(center)) for label, _, center, _, _ in map(builders.read_detection, message.detections)]

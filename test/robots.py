@@ -4,15 +4,15 @@ import numpy as np
 import scenes
 from scipy.spatial.transform import Rotation
 
-from sphere_rpn_core.data.rooms.shapes import turn
-from sphere_rpn_core.robot.pipeline import Pipeline
-from sphere_rpn_core.robot.placement import Frame
-from sphere_rpn_core.robot.settings import Settings
-from sphere_rpn_core.robot.transforms import SECOND
+from sphere_rpn_core.geometry.rigid import yaw_rotation
+from sphere_rpn_core.pipeline.pipeline import Pipeline
+from sphere_rpn_core.pipeline.settings import Settings
+from sphere_rpn_core.sensors.frame import Frame
+from sphere_rpn_core.util.time import SECOND
 
 
 def planar(x=0, y=0, yaw=0, z=0):
-    return np.block([[turn(yaw), np.array([[x], [y], [z]])], [np.eye(4)[3]]])
+    return np.block([[yaw_rotation(yaw), np.array([[x], [y], [z]])], [np.eye(4)[3]]])
 
 
 def values_of(matrix):
@@ -28,7 +28,9 @@ class Robot:
         self.stamp += SECOND // 5
         for parent, child, matrix in links:
             self.pipeline.transforms.add(parent, child, self.stamp, values_of(matrix))
-        return self.pipeline.place(Frame("points", self.stamp, "camera", scenes.cloud_of(sample, 1)))
+        return self.pipeline.poses.pose(
+            Frame("points", self.stamp, "camera", scenes.cloud_of(sample, 1)), self.pipeline.settings
+        )
 
     def see(self, sample, pose=scenes.POSE, correction=None, times=1):
         """`pose` is the camera's in odom."""
@@ -42,4 +44,4 @@ class Robot:
             self.see(stop.sample, stop.odometry @ stop.mount, stop.correction)
 
     def objects(self):
-        return {track.id: (track.label, track.shape.box.center) for track in self.pipeline.snapshot().tracks}
+        return {track.id: (track.label, track.box.center) for track in self.pipeline.map.snapshot().objects}

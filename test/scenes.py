@@ -7,12 +7,12 @@ from PIL import Image
 
 from sphere_rpn_core.classes import CLASSES
 from sphere_rpn_core.cloud.cloud import Cloud, point_columns
-from sphere_rpn_core.cloud.pointcloud2 import packed_colour
-from sphere_rpn_core.data.rooms import furniture
-from sphere_rpn_core.data.rooms.dice import Dice
-from sphere_rpn_core.data.rooms.layout import Layout
-from sphere_rpn_core.data.rooms.scene import Scene
-from sphere_rpn_core.data.rooms.sensors import Camera, Lighting, camera_pose, fused_scan
+from sphere_rpn_core.cloud.pointcloud2 import packed_color
+from sphere_rpn_core.simulation.rooms import furniture
+from sphere_rpn_core.simulation.rooms.layout import Layout
+from sphere_rpn_core.simulation.rooms.rng import Rng
+from sphere_rpn_core.simulation.rooms.scene import Scene
+from sphere_rpn_core.simulation.rooms.sensors import Camera, Lighting, camera_pose, fused_scan
 
 LIGHT = Lighting(np.array([2.0, 2.0, 2.2]))
 POSE = camera_pose((0.5, 2.5, 1.3), 0, 0.35)
@@ -21,7 +21,7 @@ FURNITURE = [("chair", (2.7, 1.7)), ("chair", (2.7, 3.3)), ("sofa", (4.4, 2.5))]
 
 
 def bare_room(width=5, depth=5):
-    room = Layout(Dice(1), 3, depth) if width <= 3 else Layout(Dice(4), width, depth)
+    room = Layout(Rng(1), 3, depth) if width <= 3 else Layout(Rng(4), width, depth)
     assert len(room.walls) == 4
     room.enclose("wood")
     return room
@@ -31,13 +31,13 @@ def lounge():
     """Two chairs and a sofa, all facing the camera at POSE."""
     room = bare_room()
     for seed, (kind, (x, y)) in zip((11, 11, 2), FURNITURE, strict=True):
-        room.shape.add(furniture.BUILDERS[kind](Dice(seed)), (x, y, 0), -np.pi / 2)
+        room.shape.add(furniture.BUILDERS[kind](Rng(seed)), (x, y, 0), -np.pi / 2)
         room.reserve((x - 0.5, y - 0.9 * (kind == "sofa") - 0.3, 0), (x + 0.5, y + 0.9 * (kind == "sofa") + 0.3, 0))
     return room
 
 
 def look(room, pose=POSE, camera=CAMERA, seed=0):
-    return camera.look(Scene(room.shape), pose, LIGHT, Dice(seed))
+    return camera.look(Scene(room.shape), pose, LIGHT, Rng(seed))
 
 
 @cache
@@ -50,11 +50,11 @@ def view():
 def scan():
     """The whole lounge, z up."""
     room = lounge()
-    return fused_scan(Scene(room.shape), room.free_spots(), LIGHT, Dice(0))
+    return fused_scan(Scene(room.shape), room.free_spots(), LIGHT, Rng(0))
 
 
 def cloud_of(sample, height=CAMERA.height):
-    return Cloud.of(point_columns(sample.xyz, None) | {"rgb": packed_colour(sample.rgb)}, height)
+    return Cloud.of(point_columns(sample.xyz, None) | {"rgb": packed_color(sample.rgb)}, height)
 
 
 def write_images(root, views):

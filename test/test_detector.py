@@ -9,11 +9,11 @@ from scipy.spatial.transform import Rotation
 
 from sphere_rpn_core import InputError
 from sphere_rpn_core.cloud.formats import read_cloud
-from sphere_rpn_core.data.rooms import furniture
-from sphere_rpn_core.data.rooms.dice import Dice
 from sphere_rpn_core.data.sample import Sample
 from sphere_rpn_core.detector import Request
-from sphere_rpn_core.robot.transforms import apply
+from sphere_rpn_core.geometry.rigid import transform_points
+from sphere_rpn_core.simulation.rooms import furniture
+from sphere_rpn_core.simulation.rooms.rng import Rng
 from sphere_rpn_core.tiles import detect_in_tiles
 
 TUM_OFFICE = [
@@ -32,11 +32,11 @@ def test_real_kinect_frames(detector, shared, name, expected):
         assert sum(o.label in labels and np.linalg.norm(o.center - point) < within for o in objects) == 1, labels
 
 
-@pytest.mark.parametrize("coloured", [True, False])
-def test_finds_the_furniture_and_labels_its_points(detector, coloured):
+@pytest.mark.parametrize("colored", [True, False])
+def test_finds_the_furniture_and_labels_its_points(detector, colored):
     sample = scenes.view()
-    found = detector.detect(sample.xyz, sample.rgb if coloured else None)
-    in_room = [(o.label, apply(scenes.POSE, o.center)[:2]) for o in found.objects]
+    found = detector.detect(sample.xyz, sample.rgb if colored else None)
+    in_room = [(o.label, transform_points(scenes.POSE, o.center)[:2]) for o in found.objects]
     scenes.assert_same(in_room, [(label, np.array(place)) for label, place in scenes.FURNITURE], within=0.35)
     valid = np.isfinite(sample.xyz[:, 0])
     assert (found.semantic[~valid] == -1).all()
@@ -80,7 +80,7 @@ def test_a_scan_gives_the_same_in_any_coordinates(detector, turn, shift):
 
 def test_an_upside_down_lidar_gives_the_same(detector, shared):
     xyz = read_cloud(shared / "room_scan1.pcd").xyz
-    upright, flipped = detector.detect(xyz).level, detector.detect(xyz * [1, -1, -1]).level
+    upright, flipped = detector.detect(xyz).gravity_frame, detector.detect(xyz * [1, -1, -1]).gravity_frame
     assert upright.rotation[2, 2] > 0.99
     assert flipped.to_cloud(np.eye(3)[2]) * [1, -1, -1] == pytest.approx(upright.to_cloud(np.eye(3)[2]), abs=0.03)
 
@@ -89,15 +89,15 @@ def test_an_upside_down_lidar_gives_the_same(detector, shared):
 @pytest.mark.parametrize("height", [0.3, 1.5])
 def test_up_and_the_floor_are_found_for_a_camera(detector, height, pitch):
     pose = scenes.camera_pose((0.5, 2.2, height), 0.2, pitch)
-    level = detector.detect(scenes.look(scenes.lounge(), pose).xyz).level
+    level = detector.detect(scenes.look(scenes.lounge(), pose).xyz).gravity_frame
     assert level.rotation[2] @ pose[2, :3] > np.cos(np.radians(1.5))
-    assert apply(pose, level.origin)[2] == pytest.approx(0, abs=0.04 if level.floor_seen else 0.25)
+    assert transform_points(pose, level.origin)[2] == pytest.approx(0, abs=0.04 if level.floor_seen else 0.25)
 
 
 @pytest.mark.parametrize(
     "form", [lambda rgb: rgb / 255, lambda rgb: rgb.astype(np.uint16) * 257, lambda rgb: rgb.astype(np.int64)]
 )
-def test_colour_in_other_forms_gives_the_same(detector, form):
+def test_color_in_other_forms_gives_the_same(detector, form):
     sample = scenes.view()
     assert np.array_equal(
         detector.detect(sample.xyz, form(sample.rgb)).instance, detector.detect(sample.xyz, sample.rgb).instance
@@ -130,7 +130,7 @@ def test_bad_input_is_named(detector, arguments, cause):
 
 
 def test_six_chairs_that_touch_are_six(detector):
-    room, chair = scenes.bare_room(), furniture.chair(Dice(11))
+    room, chair = scenes.bare_room(), furniture.chair(Rng(11))
     for index in range(6):
         room.shape.add(chair, (3.6, 2.5 + (index - 2.5) * chair.size[0], 0), -np.pi / 2)
     sample = scenes.look(room)

@@ -15,8 +15,8 @@ from sphere_rpn_core.classes import CLASSES
 from sphere_rpn_core.cli.main import main
 from sphere_rpn_core.data.folder import write_description, write_sample
 from sphere_rpn_core.evaluation.truth import read_truth
-from sphere_rpn_core.robot.messages import TYPES
-from sphere_rpn_core.robot.settings import Settings
+from sphere_rpn_core.messages.topics import TYPES
+from sphere_rpn_core.pipeline.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

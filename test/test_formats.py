@@ -7,8 +7,8 @@ import torch
 
 from sphere_rpn_core import Detector
 from sphere_rpn_core.data.folder import Folder
+from sphere_rpn_core.mapping.storage import load_map
 from sphere_rpn_core.model.weights import load_weights
-from sphere_rpn_core.robot.map_file import load_map
 from sphere_rpn_core.training.checkpoint import restore_checkpoint
 from sphere_rpn_core.training.recipes import RECIPES
 
@@ -25,14 +25,14 @@ def test_weights_1_still_label_dataset_1():
 
 def test_checkpoint_1():
     network = load_weights(FORMATS / "weights_1.safetensors")
-    stored, optimisers = network.semantic_out.weight.clone(), RECIPES["default"].optimisers(network, 0.001)
-    assert restore_checkpoint(FORMATS / "checkpoint_1.safetensors", network, optimisers).step == 100
+    stored, optimizers = network.semantic_out.weight.clone(), RECIPES["default"].optimizers(network, 0.001)
+    assert restore_checkpoint(FORMATS / "checkpoint_1.safetensors", network, optimizers).step == 100
     assert torch.allclose(network.semantic_out.weight, stored, atol=1e-3)
-    assert sum(len(optimiser.state) for optimiser in optimisers) == len(list(network.parameters()))
+    assert sum(len(optimizer.state) for optimizer in optimizers) == len(list(network.parameters()))
 
 
 def test_object_map_1():
-    objects = load_map(FORMATS / "object_map_1.json")
+    frame, objects = load_map(FORMATS / "object_map_1.json")
     (track,) = objects.confirmed()
-    assert (objects.frame, track.label, len(track.views)) == ("map", "chair", 1)
-    assert track.shape.box.center[:2] == pytest.approx([2.7, 1.7], abs=0.15)
+    assert (frame, track.label, len(track.views)) == ("map", "chair", 1)
+    assert track.surface.box.center[:2] == pytest.approx([2.7, 1.7], abs=0.15)

@@ -3,25 +3,33 @@
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-from itertools import chain
 from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
 from ..errors import InputError
-from ..robot.pipeline import Pipeline
-from ..robot.placement import Placed
-from ..robot.transforms import SECOND
-from ..robot.waiting import Waiting
+from ..pipeline.intake import Arrival, Intake
+from ..pipeline.pipeline import Pipeline
+from ..sensors.frame import DetectedFrame, Frame, PosedFrame
+from ..util.time import SECOND
 from .reader import TRANSFORMS, Bag, decoded
 from .sources import Source
+from .storage import Raw
+
+_CAUSES_NAMED = 5
 
 
-class Arrival(NamedTuple):
-    placed: Placed
+class RecordedTransforms(NamedTuple):
+    topic: str
+    time: int
+    message: Any
+
+
+class PlayedFrame(NamedTuple):
+    posed: PosedFrame
+    result: DetectedFrame | None  # None if `max_rate` left the frame out
     time: int  # when it was recorded
-    transforms: list[tuple[str, int, Any]]  # topic, time and message of those since the frame before
+    transforms: list[RecordedTransforms]  # those since the frame before
 
 
 def transform_topics(bag: Bag) -> list[str]:
@@ -30,47 +38,73 @@ def transform_topics(bag: Bag) -> list[str]:
     return [topic for topic in topics if "/" not in topic.lstrip("/")] or topics
 
 
-def arrivals(bag: Bag, source: Source, pipeline: Pipeline) -> Iterator[Arrival]:
-    """One frame is read and placed ahead, on another thread."""
-    pipeline.configure(replace(pipeline.settings, points=",".join(source.sensors)))
-    refused: Counter[str] = Counter()
-    total, count = sum(bag.topics[topic].messages for topic in source.sensors), 0
-    frames = _placed(bag, source, pipeline, refused)
+def play(bag: Bag, source: Source, pipeline: Pipeline) -> Iterator[PlayedFrame]:
+    """One frame is read and posed ahead, on another thread."""
+    reader = _FrameReader(bag, source, pipeline)
+    arrivals = reader.arrivals()
+    total = sum(bag.topics[topic].messages for topic in source.sensors)
+    played = 0
     with (
-        ThreadPoolExecutor(1) as reader,
+        ThreadPoolExecutor(1) as background,
         tqdm(desc=bag.path.name, total=total, unit="frame", disable=None, leave=False) as bar,
     ):
-        ahead = reader.submit(next, frames, None)
-        while arrival := ahead.result():
-            ahead, count = reader.submit(next, frames, None), count + 1
-            yield arrival
+        ahead = background.submit(next, arrivals, None)
+        while read := ahead.result():
+            ahead = background.submit(next, arrivals, None)
+            arrival, time, transforms = read
+            result = pipeline.process([arrival.posed])[0] if arrival.is_due else None
+            yield PlayedFrame(arrival.posed, result, time, transforms)
+            played += 1
             bar.update()
-    bag.notes += [f"{times} frame(s) refused: {cause}" for cause, times in refused.most_common(5)]
-    if not count:
+    bag.notes += [f"{count} frame(s) refused: {cause}" for cause, count in reader.refused.most_common(_CAUSES_NAMED)]
+    if not played:
         raise InputError(f"{bag.path} has no usable frame: {'; '.join(bag.notes) or 'its topics are empty'}")
 
 
-def _placed(bag: Bag, source: Source, pipeline: Pipeline, refused: Counter[str]) -> Iterator[Arrival]:
-    waiting, moves, time, troubled = Waiting(pipeline), list[tuple[str, int, Any]](), 0, False
-    for raw in chain(bag.messages([*source.topics, *transform_topics(bag)]), [None]):
-        time = raw.time if raw else time
+class _FrameReader:
+    """Drives the intake with a bag's messages, on the recording's clock."""
+
+    def __init__(self, bag: Bag, source: Source, pipeline: Pipeline) -> None:
+        self._bag = bag
+        self._source = source
+        self._pipeline = pipeline
+        self._intake = Intake(pipeline.poses, self._refuse, newest_only=False)
+        self._transforms: list[RecordedTransforms] = []
+        self._time = 0
+        self._noted_problem = False
+        self.refused: Counter[str] = Counter()
+
+    def arrivals(self) -> Iterator[tuple[Arrival, int, list[RecordedTransforms]]]:
+        for raw in self._bag.messages([*self._source.topics, *transform_topics(self._bag)]):
+            self._time = raw.time
+            self._take(raw)
+            yield from self._release(self._time / SECOND)
+        self._take(None)
+        yield from self._release(float("inf"))
+
+    def _take(self, raw: Raw | None) -> None:
+        frames: list[Frame] = []
         try:
             if raw and raw.kind == TRANSFORMS:
-                moves.append((raw.topic, time, decoded(raw)))
-                pipeline.transforms.read(moves[-1][2], raw.topic.endswith("static"))
+                message = decoded(raw)
+                self._pipeline.transforms.read(message, static=raw.topic.endswith("static"))
+                self._transforms.append(RecordedTransforms(raw.topic, raw.time, message))
             else:
-                for frame in source.frames(raw):
-                    waiting.add(frame, time / SECOND)
+                frames = self._source.frames(raw)
         except InputError as error:
-            refused[str(error)] += 1
-        for frame, _ in waiting.release(time / SECOND if raw else float("inf")):
-            try:
-                placed = pipeline.place(frame)
-            except InputError as error:
-                refused[str(error)] += 1
-                continue
-            if placed.trouble and not troubled:
-                troubled = True
-                bag.notes.append(f"some frames were not mapped: {placed.trouble}")
-            yield Arrival(placed, time, moves)
-            moves = []
+            self.refused[str(error)] += 1
+        for frame in frames:
+            self._intake.add(frame, self._time / SECOND)
+
+    def _release(self, now: float) -> Iterator[tuple[Arrival, int, list[RecordedTransforms]]]:
+        for arrival in self._intake.release(now, self._pipeline.settings):
+            if arrival.posed.transform_problem and not self._noted_problem:
+                self._noted_problem = True
+                self._bag.notes.append(f"some frames were not mapped: {arrival.posed.transform_problem}")
+            yield arrival, self._time, self._transforms
+            self._transforms = []
+
+    def _refuse(self, _sensor: str, error: Exception) -> None:
+        if not isinstance(error, InputError):
+            raise error
+        self.refused[str(error)] += 1

@@ -10,7 +10,8 @@ from typing import Any
 from rosbags.interfaces import Connection, Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
 from rosbags.rosbag2 import StoragePlugin, Writer
 
-from ..robot.messages import LATCHED, Message
+from ..messages.builders import Message
+from ..messages.topics import LATCHED
 from .typestores import built, typestore
 
 _NEVER = QosTime(2147483647, 4294967295)

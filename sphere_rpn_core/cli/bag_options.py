@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
-from ..robot.settings import KINDS, Settings
+from ..pipeline.settings import PARAMETER_TYPES, Settings
 
 if TYPE_CHECKING:
     from ..bags.reader import Bag
@@ -28,7 +28,7 @@ def source_of(bag: "Bag", options: Namespace) -> "Source":
 
 
 def settings_of(options: Namespace) -> Settings:
-    kinds = {name: kind for name, kind in KINDS.items() if name not in _HAVE_OPTIONS}
+    kinds = {name: kind for name, kind in PARAMETER_TYPES.items() if name not in _HAVE_OPTIONS}
     values: dict[str, Any] = {} if options.min_score is None else {"min_score": options.min_score}
     for item in options.set:
         name, _, text = (part.strip() for part in item.replace(":=", "=").partition("="))

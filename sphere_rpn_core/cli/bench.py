@@ -10,8 +10,8 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from ..choices import ENGINES, RECIPE_NAMES
-from ..runtime import tune_process
+from ..util.choices import ENGINES, RECIPE_NAMES
+from ..util.runtime import tune_process
 from .options import add_device_options, number
 
 if TYPE_CHECKING:

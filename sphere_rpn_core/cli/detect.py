@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
-from ..files import refuse_to_overwrite, replacing
+from ..util.files import atomic_write, refuse_to_overwrite
 from .options import add_detector_options, add_overwrite_option, load_detector
 
 if TYPE_CHECKING:
@@ -96,10 +96,10 @@ def _detect(load: Callable[[], "Detector"], path: Path, name: Path, several: boo
         from ..report.page import Page
         from ..report.picture import draw
 
-        listing, labelled, picture, report = (options.out / f"{name}{suffix}" for suffix in _OUTPUTS)
-        with replacing(listing) as partial:
+        listing, labeled, picture, report = (options.out / f"{name}{suffix}" for suffix in _OUTPUTS)
+        with atomic_write(listing) as partial:
             partial.write_text(json.dumps(answer | {"classes": detector.classes}, indent=1))
-        write_ply(labelled, with_labels(cloud, found.semantic, found.instance))
+        write_ply(labeled, with_labels(cloud, found.semantic, found.instance))
         scene, page = Scene.of_detections(path.name, xyz, found, detector.classes), Page(path.name)
         draw(scene, picture)
         page.scene(scene)

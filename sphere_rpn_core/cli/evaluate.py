@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
-from ..files import refuse_to_overwrite, replacing
 from ..report.scores import score_rows
+from ..util.files import atomic_write, refuse_to_overwrite
 from .bag_options import add_bag_options, settings_of, source_of
 from .options import add_detector_options, add_overwrite_option, load_detector, number
 
 if TYPE_CHECKING:
-    from ..processes import Team
+    pass
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -47,14 +47,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     from ..data.open import is_dataset
-    from ..processes import team
+    from ..util.distributed import process_group
 
     required = _requirements(options.require)
     if options.submission and not options.out:
         raise InputError("--submission needs --out")
     if options.out:
         refuse_to_overwrite(options.out, options.overwrite)
-    with team() as members:
+    with process_group() as members:
         members.gather(None)  # nobody writes before all have looked at --out
         figures = (_dataset if is_dataset(options.inputs[0]) else _bags)(options, members)
     if members.rank:
@@ -65,7 +65,7 @@ def run(options: Namespace) -> int:
     return _check(required, figures["mean"] | figures)
 
 
-def _dataset(options: Namespace, members: "Team") -> dict[str, Any]:
+def _dataset(options: Namespace, members: "ProcessGroup") -> dict[str, Any]:
     from ..data.open import open_dataset
     from ..evaluation.datasets import evaluate_dataset
 
@@ -77,21 +77,21 @@ def _dataset(options: Namespace, members: "Team") -> dict[str, Any]:
     )
 
 
-def _bags(options: Namespace, members: "Team") -> dict[str, Any]:
+def _bags(options: Namespace, members: "ProcessGroup") -> dict[str, Any]:
     from ..bags.reader import Bag
-    from ..evaluation.bags import BagScores, Judge, recorded_detections, score_recorded, score_replayed
+    from ..evaluation.bags import BagScores, Evaluator, recorded_detections, score_recorded, score_replayed
     from ..evaluation.places import PlaceScores
-    from ..robot.pipeline import Pipeline
+    from ..pipeline.pipeline import Pipeline
 
     settings, detector, mine = settings_of(options), load_detector(options), []
     for path in options.inputs[members.rank :: members.size]:
         bag, pipeline = Bag(path), Pipeline(detector, settings)
-        judge = Judge(bag, options.truth, pipeline, options.distance)
+        evaluator = Evaluator(bag, options.truth, pipeline, options.distance)
         if live := not options.rerun and recorded_detections(bag):
             bag.notes.append(f"scored the recorded {live}; --rerun runs the detector instead")
-            mine.append(score_recorded(bag, live, pipeline, judge))
+            mine.append(score_recorded(bag, live, pipeline, evaluator))
         else:
-            mine.append(score_replayed(bag, source_of(bag, options), pipeline, judge))
+            mine.append(score_replayed(bag, source_of(bag, options), pipeline, evaluator))
         for note in bag.notes:
             print(note, file=sys.stderr)
     total = BagScores(PlaceScores(options.distance))
@@ -130,7 +130,7 @@ def _write(out: Path, figures: dict[str, Any]) -> None:
     from ..report.page import Page
     from ..report.plots import plot
 
-    with replacing(out / "scores.json") as partial:
+    with atomic_write(out / "scores.json") as partial:
         partial.write_text(json.dumps(figures, indent=1))
     page, (by_class, overall) = Page("Evaluation"), score_rows(figures)
     page.table("By class, in percent", by_class)

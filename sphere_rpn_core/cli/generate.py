@@ -10,7 +10,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..errors import InputError
-from ..runtime import allowed_cores
+from ..util.runtime import allowed_cores
 from .options import add_overwrite_option, number
 
 
@@ -35,10 +35,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from ..data.generate import Order, generate
-    from ..data.rooms.furnish import ROOMS
-    from ..data.rooms.library import Library
-    from ..files import refuse_to_overwrite
+    from ..simulation.generate import Order, generate
+    from ..simulation.rooms.furnish import ROOMS
+    from ..simulation.rooms.library import Library
+    from ..util.files import refuse_to_overwrite
 
     refuse_to_overwrite(options.out, options.overwrite)
     if options.kind not in (None, *ROOMS):

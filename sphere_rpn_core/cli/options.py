@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from ..choices import ENGINES
-from ..runtime import tune_process
+from ..util.choices import ENGINES
+from ..util.runtime import tune_process
 
 if TYPE_CHECKING:
     from ..detector import Detector

@@ -11,8 +11,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..errors import InputError
-from ..files import refuse_to_overwrite
-from ..runtime import allowed_cores
+from ..util.files import refuse_to_overwrite
+from ..util.runtime import allowed_cores
 from .bag_options import add_bag_options, settings_of, source_of
 from .options import add_detector_options, add_overwrite_option, load_detector
 
@@ -36,7 +36,7 @@ def run(options: Namespace) -> None:
     refuse_to_overwrite(options.out, options.overwrite)
 
     from ..bags.replay import REPORT, replay
-    from ..robot.pipeline import Pipeline
+    from ..pipeline.pipeline import Pipeline
 
     options.threads = options.threads or max(1, allowed_cores() - 1)  # one core reads and writes
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it, too, leaves a whole result

@@ -11,9 +11,9 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from ..choices import RECIPE_NAMES
 from ..errors import InputError
-from ..runtime import allowed_cores, tune_process
+from ..util.choices import RECIPE_NAMES
+from ..util.runtime import allowed_cores, tune_process
 from .options import add_engine_options, number
 
 
@@ -49,11 +49,11 @@ def run(options: Namespace) -> None:
     from ..data.open import open_dataset
     from ..model.architecture import ARCHITECTURES
     from ..model.weights import SHIPPED
-    from ..processes import team
     from ..sparse.choose import choose_engine
     from ..training.recipes import FINE_TUNING, RECIPES
     from ..training.start import starting_network
     from ..training.trainer import CHECKPOINT, WEIGHTS, Run, train
+    from ..util.distributed import process_group
 
     datasets = [open_dataset(path, "train") for path in options.datasets]
     mix = options.mix or [1] * len(datasets)
@@ -74,7 +74,7 @@ def run(options: Namespace) -> None:
         learning_rate=options.learning_rate or recipe.learning_rate * (FINE_TUNING if weights else 1),
     )
     tune_process(options.threads)
-    with team() as members:
+    with process_group() as members:
         engine = choose_engine(options.engine, options.device)
         torch.manual_seed(options.seed)  # so that all processes start alike
         network = starting_network(datasets, weights or ARCHITECTURES[options.recipe])

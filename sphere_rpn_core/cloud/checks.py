@@ -1,15 +1,10 @@
 """Turns what a caller passes into what an engine reads, or says why it cannot."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array
 from ..errors import InputError
-
-if TYPE_CHECKING:  # it loads Numba, which reading a file does not need
-    from .level import Level
+from ..util.arrays import Array
 
 MAX_POINTS = 200_000_000
 
@@ -34,32 +29,23 @@ def refuse_too_many(points: int) -> None:
         raise InputError(f"the cloud has {points:,} points, and the limit is {MAX_POINTS:,}")
 
 
-def checked_colours(rgb: ArrayLike | None, points: int) -> Array | None:
+def checked_colors(rgb: ArrayLike | None, points: int) -> Array | None:
     """(N, 3) uint8, from that, from floats of 0 to 1 or from 16 bits. One colour all over counts as none."""
     if rgb is None:
         return None
-    colours = np.asarray(rgb)
-    if colours.size != 3 * points or colours.shape[-1] != 3 or colours.dtype.kind not in "fiu":
-        raise InputError(f"rgb must be numbers of shape ({points}, 3), not {colours.dtype} of shape {colours.shape}")
-    colours = colours.reshape(-1, 3)
-    if colours.dtype != np.uint8 and points:
-        colours = np.nan_to_num(colours)
-        top = colours.max()
-        if colours.min() < 0 or top > 65535:
-            raise InputError(f"colours run from {colours.min()} to {top}; they must be 0 to 1, 0 to 255 or 16 bits")
+    colors = np.asarray(rgb)
+    if colors.size != 3 * points or colors.shape[-1] != 3 or colors.dtype.kind not in "fiu":
+        raise InputError(f"rgb must be numbers of shape ({points}, 3), not {colors.dtype} of shape {colors.shape}")
+    colors = colors.reshape(-1, 3)
+    if colors.dtype != np.uint8 and points:
+        colors = np.nan_to_num(colors)
+        top = colors.max()
+        if colors.min() < 0 or top > 65535:
+            raise InputError(f"colours run from {colors.min()} to {top}; they must be 0 to 1, 0 to 255 or 16 bits")
         if top > 255:
-            colours = colours // 256
-        elif top <= 1.001 and colours.dtype.kind == "f":
-            colours = np.round(colours * 255)
-    if (colours[::97] == colours[:1]).all() and (colours == colours[:1]).all():
+            colors = colors // 256
+        elif top <= 1.001 and colors.dtype.kind == "f":
+            colors = np.round(colors * 255)
+    if (colors[::97] == colors[:1]).all() and (colors == colors[:1]).all():
         return None
-    return np.require(colours, np.uint8, ["C", "A", "W"])
-
-
-def near_origin(xyz: Array, level: "Level") -> tuple[Array, Array]:
-    """float32 points and their (3, 4) transform into `level`, recentred first where float32 would lose detail."""
-    if xyz.dtype == np.float32 and np.abs(level.origin).max() < 200:
-        return xyz, level.matrix[:3].astype(np.float32)
-    shifted = (xyz - level.origin).clip(-1e30, 1e30).astype(np.float32)
-    shifted[~valid_points(xyz)] = np.nan
-    return shifted, level._replace(origin=np.zeros(3)).matrix[:3].astype(np.float32)
+    return np.require(colors, np.uint8, ["C", "A", "W"])

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array
 from ..errors import InputError
-from .checks import checked_colours
+from ..util.arrays import Array
+from .checks import checked_colors
 
-_SPLIT_COLOUR = (("r", "g", "b"), ("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"))
+_SPLIT_COLOR = (("r", "g", "b"), ("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"))
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,9 @@ class Cloud:
                 # Only the bits count: as a float, a colour can be a NaN.
                 bits = np.ascontiguousarray(packed.view(packed.dtype.byteorder + "u4"), "<u4")
                 channels = bits.view(np.uint8).reshape(-1, 4)
-                return checked_colours(np.stack([channels[:, 2], channels[:, 1], channels[:, 0]], 1), len(self))
-        names = next((names for names in _SPLIT_COLOUR if all(self.field(name) is not None for name in names)), None)
-        return checked_colours(self._stacked(names, np.uint8), len(self)) if names else None
+                return checked_colors(np.stack([channels[:, 2], channels[:, 1], channels[:, 0]], 1), len(self))
+        names = next((names for names in _SPLIT_COLOR if all(self.field(name) is not None for name in names)), None)
+        return checked_colors(self._stacked(names, np.uint8), len(self)) if names else None
 
     def _stacked(self, names: str | tuple[str, ...], at_least: type) -> Array:
         columns = [column for name in names if (column := self.field(name)) is not None]
@@ -62,15 +62,8 @@ class Cloud:
 
 def point_columns(xyz: Array, rgb: Array | None) -> dict[str, Array]:
     """Coordinates and colours under the names that PLY readers expect."""
-    colours = {} if rgb is None else dict(zip(("red", "green", "blue"), rgb.T, strict=True))
-    return dict(zip("xyz", xyz.T, strict=True)) | colours
-
-
-def project_depth(depth: Array, fx: float, fy: float, cx: float, cy: float) -> Array:
-    """(height * width, 3) float32 in optical axes, from a depth image in metres. No depth gives the origin or NaN."""
-    u, v = np.arange(depth.shape[1]), np.arange(depth.shape[0])[:, None]
-    columns = [depth * ((u - cx) / fx).astype(np.float32), depth * ((v - cy) / fy).astype(np.float32), depth]
-    return np.stack(columns, -1, dtype=np.float32).reshape(-1, 3)
+    colors = {} if rgb is None else dict(zip(("red", "green", "blue"), rgb.T, strict=True))
+    return dict(zip("xyz", xyz.T, strict=True)) | colors
 
 
 def with_labels(cloud: Cloud, label: Array, instance: Array) -> Cloud:
@@ -79,7 +72,7 @@ def with_labels(cloud: Cloud, label: Array, instance: Array) -> Cloud:
     for name in cloud.records.dtype.names or ():
         column = cloud.records[name].ravel()
         if name.lower() in ("rgb", "rgba") and cloud.rgb is not None:
-            columns |= dict(zip(_SPLIT_COLOUR[1], cloud.rgb.T, strict=True))
+            columns |= dict(zip(_SPLIT_COLOR[1], cloud.rgb.T, strict=True))
         elif not name.startswith("#"):  # PCD's padding
             columns[name] = column.astype(np.float64) if column.dtype.kind in "iu" and column.itemsize == 8 else column
     prefix = "detected_" if cloud.field("label") is not None or cloud.field("instance") is not None else ""

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..files import replacing
+from ..util.files import atomic_write
 from .checks import refuse_too_many
 from .cloud import Cloud
 
@@ -37,7 +37,7 @@ def read_cloud(path: Path) -> Cloud:
 def write_ply(path: Path, cloud: Cloud) -> None:
     from plyfile import PlyData, PlyElement
 
-    with replacing(path) as partial:
+    with atomic_write(path) as partial:
         PlyData([PlyElement.describe(cloud.records.ravel(), "vertex")]).write(str(partial))
 
 

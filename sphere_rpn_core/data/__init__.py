@@ -1,1 +1,1 @@
-"""Labelled data: folders, ScanNet and generated rooms."""
+"""Labelled data: dataset folders and ScanNet."""

@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from pathlib import Path
 
-from ..arrays import Array
-from ..cloud.level import Up
+from ..cloud.gravity import Up
+from ..util.arrays import Array
 from .sample import Sample
 
 

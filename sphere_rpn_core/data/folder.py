@@ -8,16 +8,17 @@ import numpy as np
 import yaml
 from PIL import Image
 
-from ..arrays import Array
 from ..classes import BACKGROUND_CLASSES, CLASSES, known_class, spelling
-from ..cloud.cloud import Cloud, point_columns, project_depth
+from ..cloud.cloud import Cloud, point_columns
+from ..cloud.depth_image import project_depth
 from ..cloud.formats import cloud_files, read_cloud, write_ply
 from ..errors import InputError
-from ..files import replacing
-from ..yaml_file import read_yaml, refuse_unknown_keys
+from ..util.arrays import Array
+from ..util.files import atomic_write
+from ..util.yaml_file import read_yaml, refuse_unknown_keys
 from .dataset import Dataset
 from .instances import derive_instances
-from .sample import UNKNOWN_INSTANCE, UNLABELLED, Sample
+from .sample import UNKNOWN_INSTANCE, UNLABELED, Sample
 
 FORMAT = 1
 DESCRIPTION = "dataset.yaml"
@@ -27,7 +28,7 @@ _IMAGES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
 
 def write_description(root: Path, classes: Sequence[str]) -> None:
     """For scans that have z up and their floor at zero."""
-    with replacing(root / DESCRIPTION) as partial:
+    with atomic_write(root / DESCRIPTION) as partial:
         partial.write_text(
             yaml.safe_dump({"format": FORMAT, "classes": list(classes), "up": "z", "floor": 0.0}, sort_keys=False)
         )
@@ -80,7 +81,7 @@ class Folder(Dataset):
         listed = described.get("classes")
         numbered = dict(enumerate(listed)) if isinstance(listed, list) else listed
         if not (numbered and isinstance(numbered, dict)) or not all(
-            isinstance(n, int) and 0 <= n < UNLABELLED for n in numbered
+            isinstance(n, int) and 0 <= n < UNLABELED for n in numbered
         ):
             raise InputError(
                 f"{path} needs `classes`: a list of names, or label numbers from 0 to 254 with their names"
@@ -95,7 +96,7 @@ class Folder(Dataset):
         self.background_classes = tuple(name for name in names if name in background)
         if not self.object_classes:
             raise InputError(f"{path} names no class of objects")
-        self._index_of = np.full(256, UNLABELLED, np.uint8)
+        self._index_of = np.full(256, UNLABELED, np.uint8)
         self._index_of[list(numbered)] = [self.classes.index(name) for name in numbered.values()]
 
     def __getitem__(self, index: int) -> Sample:
@@ -103,7 +104,7 @@ class Folder(Dataset):
         xyz, rgb, numbers, instance, image = (
             self._from_images(name) if self._images["depth"] else self._from_cloud(name)
         )
-        label = self._index_of[np.where((numbers >= 0) & (numbers < UNLABELLED), numbers, UNLABELLED).astype(np.uint8)]
+        label = self._index_of[np.where((numbers >= 0) & (numbers < UNLABELED), numbers, UNLABELED).astype(np.uint8)]
         if instance is None:
             return Sample(xyz, rgb, label, derive_instances(xyz, label, self.object_classes, image))
         instance = np.nan_to_num(instance).astype(np.int32)

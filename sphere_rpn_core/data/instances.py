@@ -8,8 +8,8 @@ from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
-from ..arrays import Array
 from ..cloud.checks import valid_points
+from ..util.arrays import Array
 from .sample import UNKNOWN_INSTANCE
 
 _CELL = 0.05  # metres; points of a cloud are connected through neighbouring cells

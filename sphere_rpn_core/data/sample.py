@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Array
 from ..cloud.checks import valid_points
+from ..util.arrays import Array
 
-UNLABELLED = 255
+UNLABELED = 255
 UNKNOWN_INSTANCE = -1
 
 
@@ -25,10 +25,10 @@ class Sample:
     @staticmethod
     def joined(samples: Sequence[Sample]) -> Sample:
         """Instance numbers stay as they are."""
-        colours = [sample.rgb for sample in samples if sample.rgb is not None]
+        colors = [sample.rgb for sample in samples if sample.rgb is not None]
         xyz, label, instance = map(np.concatenate, zip(*((s.xyz, s.label, s.instance) for s in samples), strict=True))
         patch = joined_patches(samples) if any(sample.patch is not None for sample in samples) else None
-        return Sample(xyz, np.concatenate(colours) if len(colours) == len(samples) else None, label, instance, patch)
+        return Sample(xyz, np.concatenate(colors) if len(colors) == len(samples) else None, label, instance, patch)
 
     def __len__(self) -> int:
         return len(self.xyz)

@@ -10,7 +10,7 @@ from ..classes import CLASSES, OBJECT_CLASSES
 from ..cloud.formats import read_cloud
 from ..errors import InputError
 from .dataset import Dataset
-from .sample import UNLABELLED, Sample
+from .sample import UNLABELED, Sample
 
 NYU40_IDS = (3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 14, 16, 24, 28, 33, 34, 36, 39, 1, 2)  # of CLASSES, up to the floor
 LABEL_MAP = "scannetv2-labels.combined.tsv"
@@ -23,8 +23,8 @@ class ScanNet(Dataset):
     object_classes, background_classes = OBJECT_CLASSES, CLASSES[len(OBJECT_CLASSES) : len(NYU40_IDS)]
 
     def __init__(self, root: Path, split: str) -> None:
-        self.root, self._labelled = root, split != "test"
-        self._scans = root / ("scans" if self._labelled else "scans_test")
+        self.root, self._labeled = root, split != "test"
+        self._scans = root / ("scans" if self._labeled else "scans_test")
         self.names = self._find(f"scannetv2_{split}.txt").read_text("utf-8-sig").split()
         if missing := [name for name in self.names if not (self._scans / name).is_dir()]:
             raise InputError(
@@ -44,14 +44,14 @@ class ScanNet(Dataset):
         name = self.names[index]
         stem = self._scans / name / name
         cloud = read_cloud(Path(f"{stem}_vh_clean_2.ply"))
-        label, instance = np.full(len(cloud), UNLABELLED, np.uint8), np.zeros(len(cloud), np.int32)
-        if self._labelled:
+        label, instance = np.full(len(cloud), UNLABELED, np.uint8), np.zeros(len(cloud), np.int32)
+        if self._labeled:
             try:
                 segments = np.array(
                     json.loads(Path(f"{stem}_vh_clean_2.0.010000.segs.json").read_bytes())["segIndices"]
                 )
                 for group in json.loads(Path(f"{stem}.aggregation.json").read_bytes())["segGroups"]:
-                    own, kind = np.isin(segments, group["segments"]), self._label_of.get(group["label"], UNLABELLED)
+                    own, kind = np.isin(segments, group["segments"]), self._label_of.get(group["label"], UNLABELED)
                     label[own], instance[own] = kind, (group["objectId"] + 1) * (kind < len(OBJECT_CLASSES))
             except (ValueError, KeyError, IndexError) as error:
                 raise InputError(f"the annotations of {name} are damaged: {error!r}") from error

@@ -9,18 +9,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..bags.player import arrivals, transform_topics
+from ..bags.player import play, transform_topics
 from ..bags.reader import CLOUD, TRANSFORMS, Bag, decoded
 from ..bags.sources import Source
 from ..classes import known_class
 from ..cloud.cloud import Cloud
 from ..cloud.pointcloud2 import from_message
 from ..errors import InputError
-from ..robot.messages import TYPES, is_sensor_topic, read_detection
-from ..robot.pipeline import Pipeline
-from ..robot.transforms import SECOND, NotConnectedError, Transforms, apply, nanoseconds
+from ..geometry.rigid import transform_points
+from ..messages.builders import read_detection
+from ..messages.topics import TYPES, is_sensor_topic
+from ..pipeline.pipeline import Pipeline
+from ..sensors.tf_buffer import NotConnectedError, TransformBuffer
+from ..util.time import SECOND, nanoseconds
 from .places import PlaceScores
-from .truth import Thing, read_truth, things_in_cloud
+from .truth import Annotation, read_truth, things_in_cloud
 
 _SAME_MOMENT = SECOND // 10
 _RECENT_CLOUDS = 30
@@ -31,7 +34,7 @@ class Seen(NamedTuple):
 
     stamp: int
     frame_id: str
-    things: list[Thing]
+    things: list[Annotation]
     cloud: Cloud | None = None
 
 
@@ -55,13 +58,13 @@ class BagScores:
         return figures
 
 
-class Judge:
+class Evaluator:
     """Scores frames, and at the end the map, against one kind of ground truth."""
 
     def __init__(self, bag: Bag, truth: str | None, pipeline: Pipeline, reach: float) -> None:
         self.scores, self._bag, self._pipeline = BagScores(PlaceScores(reach)), bag, pipeline
         self._classes = classes = pipeline.detector.object_classes
-        self._listed: list[Thing] = []
+        self._listed: list[Annotation] = []
         self._timed: list[Seen] = []
         if truth and (Path(truth).is_file() or Path(truth).suffix.lower() in (".yaml", ".yml")):
             self._listed = read_truth(Path(truth), classes)
@@ -83,7 +86,7 @@ class Judge:
             places.follow_ids(truth, seen.things)
         self.scores.frames += 1
 
-    def _truth_at(self, seen: Seen) -> list[Thing] | None:
+    def _truth_at(self, seen: Seen) -> list[Annotation] | None:
         if not self._timed:
             return None if seen.cloud is None else things_in_cloud(seen.cloud, self._classes)
         at = bisect_left(self._timed, seen.stamp, key=lambda truth: truth.stamp)
@@ -106,30 +109,30 @@ class Judge:
 
 def _seen(message: Any, classes: Sequence[str]) -> Seen:
     things = [
-        Thing(known_class(label, classes), centre, name, score)
-        for label, score, centre, _, name in map(read_detection, message.detections)
+        Annotation(known_class(label, classes), center, name, score)
+        for label, score, center, _, name in map(read_detection, message.detections)
     ]
     return Seen(nanoseconds(message.header.stamp), message.header.frame_id, things)
 
 
-def _in_frame(target: str, seen: Seen, transforms: Transforms) -> list[Thing]:
+def _in_frame(target: str, seen: Seen, transforms: TransformBuffer) -> list[Annotation]:
     try:
         matrix = transforms.lookup(target, seen.frame_id, seen.stamp, nearest=True)
     except NotConnectedError as error:
         raise InputError(f"the ground truth cannot be placed: {error}") from error
-    return [thing._replace(position=apply(matrix, thing.position)) for thing in seen.things]
+    return [thing._replace(position=transform_points(matrix, thing.position)) for thing in seen.things]
 
 
-def score_replayed(bag: Bag, source: Source, pipeline: Pipeline, judge: Judge) -> BagScores:
-    for arrival in arrivals(bag, source, pipeline):
-        if pipeline.is_due(frame := arrival.placed.frame):
-            result = pipeline.process([arrival.placed])[0]
+def score_replayed(bag: Bag, source: Source, pipeline: Pipeline, evaluator: Evaluator) -> BagScores:
+    for played in play(bag, source, pipeline):
+        if result := played.result:
+            frame = played.posed.frame
             named = zip(result.found.objects, result.ids, strict=True)
-            things = [Thing(o.label, o.center, name, o.score) for o, name in named]
-            judge.frame(Seen(frame.stamp, frame.frame_id, things, frame.cloud))
-    frame_id, tracks, _ = pipeline.snapshot()
-    mapped = [Thing(track.label, track.shape.box.center, str(track.id), track.score) for track in tracks]
-    return judge.finish(Seen(0, frame_id, mapped) if frame_id else None)
+            things = [Annotation(o.label, o.center, name, o.score) for o, name in named]
+            evaluator.frame(Seen(frame.stamp, frame.frame_id, things, frame.cloud))
+    frame_id, tracks, _ = pipeline.map.snapshot()
+    mapped = [Annotation(track.label, track.box.center, str(track.id), track.score) for track in tracks]
+    return evaluator.finish(Seen(0, frame_id, mapped) if frame_id else None)
 
 
 def recorded_detections(bag: Bag) -> str | None:
@@ -137,11 +140,11 @@ def recorded_detections(bag: Bag) -> str | None:
     return next((topic for topic in bag.of_kind(TYPES["detections"]) if topic.endswith("sphere_rpn/detections")), None)
 
 
-def score_recorded(bag: Bag, topic: str, pipeline: Pipeline, judge: Judge) -> BagScores:
+def score_recorded(bag: Bag, topic: str, pipeline: Pipeline, evaluator: Evaluator) -> BagScores:
     inputs = [name for name in bag.of_kind(CLOUD) if is_sensor_topic(name)]
     objects = topic.removesuffix("detections") + "objects"
     clouds: deque[tuple[int, int, Any]] = deque(maxlen=_RECENT_CLOUDS)
-    classes, mapped, scores = pipeline.detector.object_classes, None, judge.scores
+    classes, mapped, scores = pipeline.detector.object_classes, None, evaluator.scores
     for raw in bag.messages([topic, objects, *inputs, *transform_topics(bag)]):
         message = decoded(raw)
         if raw.kind == TRANSFORMS:
@@ -154,7 +157,7 @@ def score_recorded(bag: Bag, topic: str, pipeline: Pipeline, judge: Judge) -> Ba
             seen = _seen(message, classes)
             _, sent, cloud = next((each for each in clouds if each[0] == seen.stamp), (0, seen.stamp, None))
             scores.delays.append((raw.time - sent) / SECOND)
-            judge.frame(seen._replace(cloud=cloud and from_message(cloud)))
+            evaluator.frame(seen._replace(cloud=cloud and from_message(cloud)))
     if inputs:
         scores.dropped = max(0, sum(bag.topics[name].messages for name in inputs) - bag.topics[topic].messages)
-    return judge.finish(mapped)
+    return evaluator.finish(mapped)

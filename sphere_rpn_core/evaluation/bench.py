@@ -14,24 +14,24 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..data.generate import lighting_for, viewpoint
-from ..data.rooms.dice import Dice
-from ..data.rooms.furnish import furnished_room
-from ..data.rooms.library import Library
-from ..data.rooms.scene import Scene
-from ..data.rooms.sensors import Camera, fused_scan
 from ..data.sample import Sample
 from ..detector import Detector, Request
 from ..model.architecture import ARCHITECTURES
 from ..model.decode import decode
 from ..model.network import Network
 from ..model.weights import load_weights
-from ..processes import Team
+from ..simulation.generate import lighting_for, viewpoint
+from ..simulation.rooms.furnish import furnished_room
+from ..simulation.rooms.library import Library
+from ..simulation.rooms.rng import Rng
+from ..simulation.rooms.scene import Scene
+from ..simulation.rooms.sensors import Camera, fused_scan
 from ..sparse.choose import choose_engine
 from ..sparse.engine import TorchEngine
 from ..training.batches import batch_of
 from ..training.learner import Learner
 from ..training.recipes import RECIPES
+from ..util.distributed import ProcessGroup
 
 STAGES = ("level", "voxels", "network", "decode")
 _ROOM_POINTS = 150_000
@@ -52,7 +52,7 @@ class Timing:
 
 def clouds(seed: int) -> dict[str, Sample]:
     """A 640 x 480 frame, a scanned room, and a floor of ten such rooms; all with z up."""
-    dice = Dice((seed, 1 << 29))
+    dice = Rng((seed, 1 << 29))
     layout = furnished_room(dice, Library({}), "living_room")
     scene, spots, lighting = Scene(layout.shape), layout.free_spots(), lighting_for(layout, dice)
     pose = viewpoint(scene, spots, dice, height=1.3)
@@ -71,7 +71,7 @@ def clouds(seed: int) -> dict[str, Sample]:
 def _network(recipe: str) -> Network:
     """No weights ship for the paper's recipe, and time does not depend on them."""
     torch.manual_seed(0)
-    return load_weights() if recipe == "default" else Network(ARCHITECTURES[recipe]).randomise()
+    return load_weights() if recipe == "default" else Network(ARCHITECTURES[recipe]).randomize()
 
 
 def _engine(name: str, device: str) -> TorchEngine:
@@ -109,10 +109,10 @@ def _stages(detector: Detector, request: Request) -> tuple[dict[str, float], int
     """Each on its own, with a wait for the device in between. Neighbour tables count as network."""
     engine, network, made = detector.engine, detector.network, list[Any]()
     steps: list[Callable[[], object]] = [
-        lambda: made.append(detector.levelled(request)[1]),
-        lambda: made.append(engine.grid([made[0]], network.shape.voxel_size, network.shape.levels)),
+        lambda: made.append(detector.align(request)[1]),
+        lambda: made.append(engine.grid([made[0]], network.config.voxel_size, network.config.levels)),
         lambda: made.append(network(engine, made[1])),
-        lambda: decode(network.shape, engine, made[1], made[2]),
+        lambda: decode(network.config, engine, made[1], made[2]),
     ]
     with torch.inference_mode():
         times = {name: _timed(step, engine.device) for name, step in zip(STAGES, steps, strict=True)}
@@ -162,7 +162,8 @@ def time_training(
     """One step: voxels, forward, loss, backward and the optimisers."""
     batch, times = batch_of(samples), defaultdict(list)
     learners = {
-        engine: Learner(_network(recipe), _engine(engine, device), RECIPES[recipe], Team(0, 1)) for engine in engines
+        engine: Learner(_network(recipe), _engine(engine, device), RECIPES[recipe], ProcessGroup(0, 1))
+        for engine in engines
     }
 
     def step(learner: Learner) -> None:

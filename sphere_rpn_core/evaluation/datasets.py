@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from ..arrays import Array
 from ..classes import CLASSES, OBJECT_CLASSES
 from ..data.dataset import Dataset
 from ..data.scannet import NYU40_IDS, ScanNet
 from ..detector import Detector
 from ..errors import InputError
-from ..files import replacing
-from ..processes import Team
 from ..results import Detections
+from ..util.arrays import Array
+from ..util.distributed import ProcessGroup
+from ..util.files import atomic_write
 from .masks import AP_THRESHOLDS, MIN_POINTS, RECALL_THRESHOLDS, Mask, MaskScores
 from .ranking import mean, percent
 
@@ -42,7 +42,7 @@ def proposal_masks(xyz: Array, found: Detections, object_classes: Sequence[str])
 
 
 def evaluate_dataset(
-    detector: Detector, dataset: Dataset, team: Team, submission: Path | None = None
+    detector: Detector, dataset: Dataset, team: ProcessGroup, submission: Path | None = None
 ) -> dict[str, Any]:
     """Figures in percent. Every member of `team` takes its share of the scans, and all get the whole result."""
     if not set(dataset.object_classes) & set(detector.object_classes):
@@ -55,7 +55,7 @@ def evaluate_dataset(
         masks = object_masks(found)
         mine.add_objects(sample, dataset.object_classes, masks)
         # With the class head an object is one proposal; the paper's method makes one of each class in a sphere.
-        has_class = detector.network.shape.class_head
+        has_class = detector.network.config.class_head
         proposals = masks if has_class else proposal_masks(sample.xyz, found, detector.object_classes)
         mine.add_proposals(sample, dataset.object_classes, proposals)
         mine.add_semantics(sample, dataset.classes, found.semantic, detector.classes)
@@ -102,10 +102,10 @@ def write_submission(folder: Path, scan: str, found: Detections, masks: Sequence
         name = f"predicted_masks/{scan}_{number:03d}.txt"
         text = np.tile(np.frombuffer(b"0\n", np.uint8), len(found.instance))
         text[2 * mask.rows] = ord("1")
-        with replacing(folder / "instance" / name) as partial:
+        with atomic_write(folder / "instance" / name) as partial:
             text.tofile(partial)
         lines.append(f"{name} {ids[mask.label]} {mask.score:.6f}\n")
-    with replacing(folder / "instance" / f"{scan}.txt") as partial:
+    with atomic_write(folder / "instance" / f"{scan}.txt") as partial:
         partial.write_text("".join(lines))
-    with replacing(folder / "semantic" / f"{scan}.txt") as partial:
+    with atomic_write(folder / "semantic" / f"{scan}.txt") as partial:
         partial.write_text("".join(np.array([f"{ids.get(name, 0)}\n" for name in (*classes, "")])[found.semantic]))

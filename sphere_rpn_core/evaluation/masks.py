@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from ..data.sample import UNKNOWN_INSTANCE, UNLABELLED, Sample
+from ..data.sample import UNKNOWN_INSTANCE, UNLABELED, Sample
+from ..util.arrays import Array
 from .ranking import Ranking
 
 AP_THRESHOLDS = tuple(round(0.5 + 0.05 * step, 2) for step in range(9))
@@ -78,7 +78,7 @@ class MaskScores:
     def add_semantics(
         self, sample: Sample, classes: Sequence[str], predicted: Array, predicted_classes: Sequence[str]
     ) -> None:
-        known = (sample.label != UNLABELLED) & (predicted >= 0)
+        known = (sample.label != UNLABELED) & (predicted >= 0)
         pairs = np.bincount(sample.label[known].astype(np.int64) * 256 + predicted[known])
         self.confusion.update(
             {(classes[pair // 256], predicted_classes[pair % 256]): int(pairs[pair]) for pair in np.flatnonzero(pairs)}

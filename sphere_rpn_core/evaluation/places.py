@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from .ranking import Ranking, mean, percent
-from .truth import Thing
+from .truth import Annotation
 
 
 def pair_up(
-    truth: Sequence[Thing], found: Sequence[Thing], reach: float
-) -> list[tuple[Thing, Thing | None, float, bool]]:
+    truth: Sequence[Annotation], found: Sequence[Annotation], reach: float
+) -> list[tuple[Annotation, Annotation | None, float, bool]]:
     """Each found thing, best first, with its true one within `reach`, their distance, and whether it came first."""
     taken, pairs = set(), []
     for guess in sorted(found, key=lambda thing: -thing.score):
@@ -41,7 +41,7 @@ class PlaceScores:
         self.errors += other.errors
         self.duplicates, self.switches = self.duplicates + other.duplicates, self.switches + other.switches
 
-    def add(self, truth: Sequence[Thing], found: Sequence[Thing]) -> None:
+    def add(self, truth: Sequence[Annotation], found: Sequence[Annotation]) -> None:
         self.ranking.truths.update(thing.label for thing in truth if not thing.optional)
         for guess, true, distance, first in pair_up(truth, found, self.reach):
             if true and first and true.optional:
@@ -50,7 +50,7 @@ class PlaceScores:
             self.duplicates += bool(true and not first)
             self.errors += [distance] * bool(true and first)
 
-    def follow_ids(self, truth: Sequence[Thing], found: Sequence[Thing]) -> None:
+    def follow_ids(self, truth: Sequence[Annotation], found: Sequence[Annotation]) -> None:
         """Call for each frame, to count how often a true object changes its id."""
         for guess, true, _, first in pair_up(truth, found, self.reach):
             if true and first and true.id and guess.id:

@@ -3,12 +3,12 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..arrays import Array
+from ..util.arrays import Array
 
 SHAPES = {"flat (a picture)": (1.0, 0.05, 0.7), "bulky (an armchair)": (0.8, 0.8, 0.9)}  # metres
 
 
-def points_kept(size: tuple[float, ...], degrees: float, metres: float) -> tuple[float, float]:
+def points_kept(size: tuple[float, ...], degrees: float, meters: float) -> tuple[float, float]:
     """The shares of a box-shaped object's surface inside its sphere and inside its box, once both are off by an error.
 
     The rotation is about the vertical, and the translation in any direction.
@@ -17,7 +17,7 @@ def points_kept(size: tuple[float, ...], degrees: float, metres: float) -> tuple
     points, face = rng.uniform(-1, 1, (20_000, 3)), rng.choice(3, 20_000, p=(1 / half) / (1 / half).sum())
     points[np.arange(len(points)), face] = np.sign(points[np.arange(len(points)), face]) * 0.98
     shift: Array = rng.normal(size=points.shape)
-    moved = points * half - metres * shift / np.linalg.norm(shift, axis=1, keepdims=True)
+    moved = points * half - meters * shift / np.linalg.norm(shift, axis=1, keepdims=True)
     in_sphere = np.linalg.norm(moved, axis=1) <= np.linalg.norm(points * half, axis=1).max()
     in_box = (np.abs(Rotation.from_euler("z", degrees, degrees=True).apply(moved)) <= half).all(1)
     return float(in_sphere.mean()), float(in_box.mean())

@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
 from ..classes import known_class, spelling
 from ..cloud.checks import valid_points
 from ..cloud.cloud import Cloud
 from ..errors import InputError
-from ..yaml_file import read_yaml, refuse_unknown_keys
+from ..util.arrays import Array
+from ..util.yaml_file import read_yaml, refuse_unknown_keys
 
 _WELL_SEEN = 0.005  # of a cloud's valid points; an object with fewer may be found, but need not be
 
 
-class Thing(NamedTuple):
+class Annotation(NamedTuple):
     """A true object or a detected one."""
 
     label: str
@@ -26,7 +26,7 @@ class Thing(NamedTuple):
     optional: bool = False  # a true object that it is no fault to miss or to find
 
 
-def read_truth(path: Path, classes: Sequence[str]) -> list[Thing]:
+def read_truth(path: Path, classes: Sequence[str]) -> list[Annotation]:
     """A YAML list of objects in the map's frame; docs/bags.md has the format."""
     content = _lowered(read_yaml(path))
     if isinstance(content, dict):
@@ -45,7 +45,9 @@ def read_truth(path: Path, classes: Sequence[str]) -> list[Thing]:
         except InputError as error:
             raise InputError(f"{where}: {error}") from error
         things.append(
-            Thing(label, _position(where, entry.get("position")), str(number), optional=entry.get("optional", False))
+            Annotation(
+                label, _position(where, entry.get("position")), str(number), optional=entry.get("optional", False)
+            )
         )
     return things
 
@@ -68,7 +70,7 @@ def _position(where: str, written: Any) -> Array:
     return np.array([*numbers, np.nan][:3])
 
 
-def things_in_cloud(cloud: Cloud, object_classes: Sequence[str]) -> list[Thing]:
+def things_in_cloud(cloud: Cloud, object_classes: Sequence[str]) -> list[Annotation]:
     """From fields `label`, an index into the detector's classes, and `instance`, from 1."""
     label, instance = cloud.field("label"), cloud.field("instance")
     if label is None or instance is None:
@@ -80,8 +82,8 @@ def things_in_cloud(cloud: Cloud, object_classes: Sequence[str]) -> list[Thing]:
     names, things = instance.ravel()[rows].astype(np.int64) * 256 + label.ravel()[rows].astype(np.int64), []
     for name in np.unique(names):
         points = cloud.xyz[rows[names == name]]
-        centre = np.percentile(points, [2, 98], axis=0).mean(0)
+        center = np.percentile(points, [2, 98], axis=0).mean(0)
         things.append(
-            Thing(object_classes[name % 256], centre, str(name), optional=len(points) < _WELL_SEEN * valid.sum())
+            Annotation(object_classes[name % 256], center, str(name), optional=len(points) < _WELL_SEEN * valid.sum())
         )
     return things

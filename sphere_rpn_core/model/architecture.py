@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from ..classes import BACKGROUND_CLASSES, OBJECT_CLASSES
+from ..classes import BACKGROUND_CLASSES, OBJECT_CLASSES, Traits, default_traits
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,10 @@ class Architecture:
     @property
     def classes(self) -> tuple[str, ...]:
         return self.object_classes + self.background_classes
+
+    @property
+    def traits(self) -> dict[str, Traits]:
+        return {name: default_traits(name) for name in self.object_classes}
 
     @property
     def levels(self) -> int:

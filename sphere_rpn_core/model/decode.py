@@ -30,20 +30,20 @@ class Decoded(NamedTuple):
     score: Any  # (scans, PROPOSALS); negative for padding
     label: Any  # (scans, PROPOSALS)
     scan: Any  # (V,)
-    owner: Any  # (V,) index into its scan's spheres, or -1
+    instance: Any  # (V,) index into its scan's spheres, or -1
     semantic: Any  # (V,)
     position: Any  # (V, 3)
     voxel_of_point: Any  # (N,)
 
 
-def decode(shape: Architecture, engine: TorchEngine, grid: Grid, predicted: Prediction) -> Decoded:
+def decode(config: Architecture, engine: TorchEngine, grid: Grid, predicted: Prediction) -> Decoded:
     candidates = _candidates(predicted, grid.scans)
-    compared = _by_size(candidates) if shape.class_head else candidates
+    compared = _by_size(candidates) if config.class_head else candidates
     spheres = candidates.take(engine.suppress(compared, NMS_IOU, PROPOSALS))
-    probability, semantic = engine.classify(predicted.semantic, hard=not shape.class_head)
+    probability, semantic = engine.classify(predicted.semantic, hard=not config.class_head)
     position = grid.positions()
     voxels = Voxels(grid.cells[0][:, 0], position, position + predicted.vote, probability)
-    spheres, owner = (_soft_merge if shape.class_head else _paper_merge)(shape, engine, voxels, spheres)
+    spheres, owner = (_soft_merge if config.class_head else _paper_merge)(config, engine, voxels, spheres)
     return Decoded(*spheres, voxels.scan, owner, semantic, position, grid.voxel_of_point)
 
 
@@ -56,17 +56,17 @@ def _candidates(predicted: Prediction, scans: int) -> Spheres:
 
 def _by_size(spheres: Spheres) -> Spheres:
     """For suppression. The spheres of chairs that touch overlap much, and those of one large object's halves little."""
-    centre, radius = spheres.geometry.split([3, 1], 2)
-    return spheres._replace(geometry=torch.cat([centre, radius * (radius / 0.8).clamp(0.7, 1.25)], 2))
+    center, radius = spheres.geometry.split([3, 1], 2)
+    return spheres._replace(geometry=torch.cat([center, radius * (radius / 0.8).clamp(0.7, 1.25)], 2))
 
 
-def _paper_merge(shape: Architecture, engine: TorchEngine, voxels: Voxels, spheres: Spheres) -> tuple[Spheres, Tensor]:
+def _paper_merge(config: Architecture, engine: TorchEngine, voxels: Voxels, spheres: Spheres) -> tuple[Spheres, Tensor]:
     """A sphere takes the commonest object class inside it, and the voxels of that class that no better one took."""
-    spheres = spheres._replace(label=engine.count_classes(voxels, spheres)[..., : len(shape.object_classes)].argmax(2))
+    spheres = spheres._replace(label=engine.count_classes(voxels, spheres)[..., : len(config.object_classes)].argmax(2))
     return spheres, engine.merge(voxels, spheres, PAPER_MERGE).owner
 
 
-def _soft_merge(shape: Architecture, engine: TorchEngine, voxels: Voxels, spheres: Spheres) -> tuple[Spheres, Tensor]:
+def _soft_merge(config: Architecture, engine: TorchEngine, voxels: Voxels, spheres: Spheres) -> tuple[Spheres, Tensor]:
     """Two rounds. A sphere that loses most of its claims in the first is a duplicate, and gives up the rest.
 
     An object scores lower than its sphere if its voxels doubt its class, went to another sphere, or are few.
@@ -76,7 +76,7 @@ def _soft_merge(shape: Architecture, engine: TorchEngine, voxels: Voxels, sphere
         owner, tally = engine.merge(voxels, spheres._replace(score=strength), SOFT_MERGE)
         count, probability, won, claimed = tally.unbind(2)
         agreement, kept = probability / count.clamp(min=1), won / claimed.clamp(min=1e-30)
-        seen = (count * (shape.voxel_size**2 / WELL_SEEN)).clamp(max=1)
+        seen = (count * (config.voxel_size**2 / WELL_SEEN)).clamp(max=1)
         belief = spheres.score.clamp(min=0) * agreement * kept * seen
         strength = torch.where(kept < MIN_KEPT, -1.0, belief.square())
     return spheres._replace(score=torch.where(spheres.score < 0, spheres.score, belief.sqrt())), owner

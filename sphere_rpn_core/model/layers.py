@@ -9,7 +9,7 @@ from ..sparse.engine import Filter, TorchEngine
 from ..sparse.grid import OFFSETS, Grid, Kind
 
 
-class Space(NamedTuple):
+class Context(NamedTuple):
     """Where a pass through the network takes place."""
 
     engine: TorchEngine
@@ -37,10 +37,10 @@ class Conv(nn.Module):
             weight, bias = weight * scale, norm.bias - norm.running_mean * scale
         self._folded = engine.filter(weight, bias, self.kind)
 
-    def forward(self, features: Tensor, space: Space, level: int, residual: Tensor | None = None) -> Tensor:
+    def forward(self, features: Tensor, context: Context, level: int, residual: Tensor | None = None) -> Tensor:
         if self._folded is not None and not self.training:
-            return space.engine.conv(features, space.grid, level, self.kind, self._folded, residual, self.relu)
-        out = space.engine.trainable_conv(features, space.grid, level, self.kind, self.weight)
+            return context.engine.conv(features, context.grid, level, self.kind, self._folded, residual, self.relu)
+        out = context.engine.trainable_conv(features, context.grid, level, self.kind, self.weight)
         if self.norm is not None:
             out = self.norm(out)
         if self.bias is not None:
@@ -57,6 +57,6 @@ class Block(nn.Module):
         super().__init__()
         self.first, self.second = Conv("same", width, width), Conv("same", width, width)
 
-    def forward(self, features: Tensor, space: Space, level: int) -> Tensor:
-        out: Tensor = self.second(self.first(features, space, level), space, level, features)
+    def forward(self, features: Tensor, context: Context, level: int) -> Tensor:
+        out: Tensor = self.second(self.first(features, context, level), context, level, features)
         return out

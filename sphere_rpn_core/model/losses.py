@@ -15,9 +15,9 @@ _SAMPLED = 128  # positives for each scan, and as many negatives
 _MIN_AREA = 0.03  # square metres of an object that must show before the class head is asked for it
 
 
-def losses(shape: Architecture, grid: Grid, predicted: Prediction, truth: Truth) -> dict[str, Tensor]:
+def losses(config: Architecture, grid: Grid, predicted: Prediction, truth: Truth) -> dict[str, Tensor]:
     """Named terms, whose sum is the loss."""
-    return (_class_head_losses if shape.class_head else _paper_losses)(shape, grid, predicted, truth)
+    return (_class_head_losses if config.class_head else _paper_losses)(config, grid, predicted, truth)
 
 
 def soft_iou(points: Tensor, predicted: Tensor, true: Tensor) -> Tensor:
@@ -32,24 +32,24 @@ def _mean(values: Tensor) -> Tensor:
     return values.sum() / max(len(values), 1)
 
 
-def _level_of_objects(shape: Architecture, truth: Truth) -> Tensor:
-    return torch.bucketize(truth.spheres[:, 3].contiguous(), truth.spheres.new_tensor(shape.radius_edges))
+def _level_of_objects(config: Architecture, truth: Truth) -> Tensor:
+    return torch.bucketize(truth.spheres[:, 3].contiguous(), truth.spheres.new_tensor(config.radius_edges))
 
 
-def _paper_losses(shape: Architecture, grid: Grid, predicted: Prediction, truth: Truth) -> dict[str, Tensor]:
-    sizes = predicted.scan.new_tensor([len(grid.cells[level]) for level in shape.sphere_levels])
+def _paper_losses(config: Architecture, grid: Grid, predicted: Prediction, truth: Truth) -> dict[str, Tensor]:
+    sizes = predicted.scan.new_tensor([len(grid.cells[level]) for level in config.sphere_levels])
     radius = truth.spheres[:, 3]
     inside = (torch.cdist(predicted.location, truth.spheres[:, :3]) < radius) & (predicted.scan[:, None] == truth.scan)
-    inside &= torch.repeat_interleave(sizes)[:, None] == _level_of_objects(shape, truth)
+    inside &= torch.repeat_interleave(sizes)[:, None] == _level_of_objects(config, truth)
     smallest = pad(torch.where(inside, radius, torch.inf), (0, 1), value=torch.inf).argmin(1)
-    positive, first = inside.any(1), shape.sphere_levels[0]
+    positive, first = inside.any(1), config.sphere_levels[0]
 
     def sample(mask: Tensor) -> Tensor:
         rows = torch.nonzero(mask)[:, 0]
         return rows[torch.randperm(len(rows), device=rows.device)[:_SAMPLED]]
 
     chosen = [sample(positive & (predicted.scan == scan)) for scan in range(grid.scans)]
-    places = [grid.centres(first)[grid.cells[first][:, 0] == scan] for scan in range(grid.scans)]
+    places = [grid.centers(first)[grid.cells[first][:, 0] == scan] for scan in range(grid.scans)]
     soft = [soft_iou(places[i], predicted.spheres[own], truth.spheres[smallest[own]]) for i, own in enumerate(chosen)]
     rows = torch.cat(chosen)
     scored = torch.cat([rows, *(sample(~positive & (predicted.scan == scan)) for scan in range(grid.scans))])
@@ -63,8 +63,8 @@ def _paper_losses(shape: Architecture, grid: Grid, predicted: Prediction, truth:
     }
 
 
-def _class_head_losses(shape: Architecture, grid: Grid, predicted: Prediction, truth: Truth) -> dict[str, Tensor]:
-    owner, counted = _assign_by_ownership(shape, grid, truth)
+def _class_head_losses(config: Architecture, grid: Grid, predicted: Prediction, truth: Truth) -> dict[str, Tensor]:
+    owner, counted = _assign_by_ownership(config, grid, truth)
     rows = torch.nonzero(owner >= 0)[:, 0]
     owner = owner[rows]
     ours, true = predicted.spheres[rows], truth.spheres[owner]
@@ -83,37 +83,37 @@ def _class_head_losses(shape: Architecture, grid: Grid, predicted: Prediction, t
         "class": 1.5 * (error * counted.float().index_copy(0, rows, weight)).sum() / max(len(rows), 20),
         "iou": 0.6 * _mean(weight * (1 - iou + 0.5 * miss)),
         "vote": 0.7 * _mean(vote),
-        **_semantic_losses(shape, predicted.semantic, truth.label, grid.cells[0][:, 0]),
+        **_semantic_losses(config, predicted.semantic, truth.label, grid.cells[0][:, 0]),
     }
 
 
-def _semantic_losses(shape: Architecture, logits: Tensor, label: Tensor, scan: Tensor) -> dict[str, Tensor]:
+def _semantic_losses(config: Architecture, logits: Tensor, label: Tensor, scan: Tensor) -> dict[str, Tensor]:
     """Cross entropy, and a soft Dice loss that weighs every class in the batch alike, as mIoU does."""
     share = torch.bincount(scan).float().pow(-0.7)[scan]  # or a close view would count for little beside a wide one
     known, label = (label != IGNORED) * share / _mean(share), label.clamp(min=0)
     log_probability = logits.T.contiguous().log_softmax(0)  # classes first: torch is slow along a short last axis
     own = log_probability.gather(0, label[None])[0]
-    weight = known * torch.where(label < len(shape.object_classes), 1.0, 0.5)
+    weight = known * torch.where(label < len(config.object_classes), 1.0, 0.5)
     present, shared = (own.new_zeros(logits.shape[1]).index_add(0, label, v) for v in (known, own.exp() * known))
     dice = 2 * shared / (log_probability.exp() @ known + present + 1)
     return {"semantic": -(own * weight).sum() / weight.sum().clamp(min=1), "dice": _mean(1 - dice[present > 20])}
 
 
-def _assign_by_ownership(shape: Architecture, grid: Grid, truth: Truth) -> tuple[Tensor, Tensor]:
+def _assign_by_ownership(config: Architecture, grid: Grid, truth: Truth) -> tuple[Tensor, Tensor]:
     """For each location: the object that it answers for (or -1), and whether it is known to answer for none.
 
     An object is asked of the locations at its level that hold some of its voxels; where objects share a location, the
     one with most voxels there has it. Nothing is asked where objects may be, but are not outlined.
     """
-    level_of = _level_of_objects(shape, truth)
-    asked = pad(truth.voxels * shape.voxel_size**2 >= _MIN_AREA, (0, 1))[truth.owner]
-    unsure = (truth.label < len(shape.object_classes)) & ~asked
+    level_of = _level_of_objects(config, truth)
+    asked = pad(truth.voxels * config.voxel_size**2 >= _MIN_AREA, (0, 1))[truth.owner]
+    unsure = (truth.label < len(config.object_classes)) & ~asked
     holder, owners, counted = torch.arange(len(truth.label), device=truth.label.device), [], []
-    for level in range(1, shape.sphere_levels[-1] + 1):
+    for level in range(1, config.sphere_levels[-1] + 1):
         holder = grid.parents[level - 1][holder].long()
-        if level in shape.sphere_levels:
+        if level in config.sphere_levels:
             size, objects = len(grid.cells[level]), len(truth.spheres) + 1
-            mine = asked & (pad(level_of, (0, 1))[truth.owner] == shape.sphere_levels.index(level))
+            mine = asked & (pad(level_of, (0, 1))[truth.owner] == config.sphere_levels.index(level))
             pairs, shares = torch.unique(holder[mine] * objects + truth.owner[mine] + 1, return_counts=True)
             best = pairs.new_zeros(size).scatter_reduce_(
                 0, pairs // objects, shares * objects + pairs % objects, "amax"

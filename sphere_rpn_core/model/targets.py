@@ -5,8 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ..geometry.spheres import MIN_RADIUS
 from ..sparse.grid import Grid
-from .instances import MIN_RADIUS
 
 IGNORED = -100
 
@@ -22,10 +22,10 @@ class Truth(NamedTuple):
 
 def ground_truth_spheres(points: Tensor, owner: Tensor, count: int) -> Tensor:
     """Equation 1: (count, 4), centred on the mean of each object's points and reaching the farthest."""
-    centres = points.new_zeros(count, 3).index_add_(0, owner, points) / torch.bincount(owner, minlength=count)[:, None]
-    reach = (points - centres[owner]).norm(dim=1)
+    centers = points.new_zeros(count, 3).index_add_(0, owner, points) / torch.bincount(owner, minlength=count)[:, None]
+    reach = (points - centers[owner]).norm(dim=1)
     radii = points.new_full((count,), MIN_RADIUS).scatter_reduce_(0, owner, reach, "amax")
-    return torch.cat([centres, radii[:, None]], 1)
+    return torch.cat([centers, radii[:, None]], 1)
 
 
 def truth_of(grid: Grid, label: Tensor, instance: Tensor) -> Truth:

@@ -10,7 +10,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 from ..errors import InputError
-from ..files import replacing
+from ..util.files import atomic_write
 from .architecture import Architecture
 from .network import Network
 
@@ -19,9 +19,9 @@ SHIPPED = Path(__file__).with_name("default.safetensors")
 _KEY = "sphere_rpn"
 
 
-def write_tensors(path: Path, shape: Architecture, tensors: dict[str, Tensor]) -> None:
-    description = json.dumps({"format": FORMAT, "architecture": asdict(shape)})
-    with replacing(path) as partial:
+def write_tensors(path: Path, config: Architecture, tensors: dict[str, Tensor]) -> None:
+    description = json.dumps({"format": FORMAT, "architecture": asdict(config)})
+    with atomic_write(path) as partial:
         partial.write_bytes(
             save({name: value.cpu().contiguous() for name, value in tensors.items()}, {_KEY: description})
         )
@@ -48,14 +48,14 @@ def read_tensors(path: Path) -> tuple[Architecture, dict[str, Tensor]]:
 def save_weights(path: Path, network: Network) -> None:
     """Convolutions are stored in half precision."""
     tensors = {name: value.half() if value.dim() > 1 else value for name, value in network.state_dict().items()}
-    write_tensors(path, network.shape, tensors)
+    write_tensors(path, network.config, tensors)
 
 
 def load_weights(path: Path = SHIPPED) -> Network:
     """From a weights file, or from a checkpoint, which is one with more tensors in it."""
-    shape, tensors = read_tensors(path)
+    config, tensors = read_tensors(path)
     try:
-        network = Network(shape)
+        network = Network(config)
         network.load_state_dict({name: tensors[name] for name in network.state_dict()})
     except (LookupError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged: its tensors do not fit its architecture") from error

@@ -9,8 +9,8 @@ import numpy as np
 from plotly import graph_objects as go
 from plotly.offline import get_plotlyjs
 
-from ..classes import colour_of
-from ..files import replacing
+from ..classes import color_of
+from ..util.files import atomic_write
 from .scene import Scene
 
 Curves = Mapping[str, tuple[Sequence[float], Sequence[float]]]
@@ -33,7 +33,7 @@ class Page:
 
     def curves(self, heading: str, curves: Curves, x: str, y: str) -> None:
         traces = [
-            go.Scatter(x=list(xs), y=list(ys), name=escape(name), mode="lines+markers", marker=_dot(colour_of(name), 3))
+            go.Scatter(x=list(xs), y=list(ys), name=escape(name), mode="lines+markers", marker=_dot(color_of(name), 3))
             for name, (xs, ys) in curves.items()
         ]
         axes = {"xaxis": {"title": x}, "yaxis": {"title": y, "rangemode": "tozero"}}
@@ -42,21 +42,21 @@ class Page:
     def scene(self, scene: Scene) -> None:
         """The 3D view, the floor plan and the table of objects."""
         solid, flat = [], []
-        for colour in np.unique(scene.rgb, axis=0):
-            x, y, z = scene.xyz[(scene.rgb == colour).all(1)].astype(np.float32).T
+        for color in np.unique(scene.rgb, axis=0):
+            x, y, z = scene.xyz[(scene.rgb == color).all(1)].astype(np.float32).T
             dots = {"mode": "markers", "hoverinfo": "skip"}
-            solid.append(go.Scatter3d(x=x, y=y, z=z, marker=_dot(colour, 1.6), **dots))
-            flat.append(go.Scatter(x=x[::8], y=y[::8], marker=_dot(colour, 3), opacity=0.5, **dots))
+            solid.append(go.Scatter3d(x=x, y=y, z=z, marker=_dot(color, 1.6), **dots))
+            flat.append(go.Scatter(x=x[::8], y=y[::8], marker=_dot(color, 3), opacity=0.5, **dots))
         around, down = np.meshgrid(np.linspace(0, 2 * np.pi, 16), np.linspace(0, np.pi, 10))
         ball = np.array([np.sin(down) * np.cos(around), np.sin(down) * np.sin(around), np.cos(down)]).reshape(3, -1).T
         for drawn in scene.objects:
-            name, css = escape(f"{drawn.label} {drawn.id}".strip()), _css(colour_of(drawn.label))
-            x, y, z = (ball * drawn.sphere_radius + drawn.centre).astype(np.float32).T
+            name, css = escape(f"{drawn.label} {drawn.id}".strip()), _css(color_of(drawn.label))
+            x, y, z = (ball * drawn.sphere_radius + drawn.center).astype(np.float32).T
             hover = {"hovertext": name, "hoverinfo": "text"}
             solid.append(go.Mesh3d(x=x, y=y, z=z, alphahull=0, color=css, opacity=0.15, **hover))
             x, y, _ = drawn.box.corners()[[0, 2, 6, 4, 0]].T
             flat.append(go.Scatter(x=x, y=y, mode="lines", fill="toself", line={"color": css}, text=name, **hover))
-        x, y, z = np.array([drawn.centre for drawn in scene.objects]).reshape(-1, 3).T
+        x, y, z = np.array([drawn.center for drawn in scene.objects]).reshape(-1, 3).T
         names = {"mode": "text", "text": [escape(drawn.label) for drawn in scene.objects], "hoverinfo": "skip"}
         solid.append(go.Scatter3d(x=x, y=y, z=z, **names))
         flat.append(go.Scatter(x=x, y=y, **names))
@@ -75,13 +75,13 @@ class Page:
         head = f'<meta charset="utf-8"><title>{escape(self._title)}</title>'
         head += f"<style>{_STYLE}</style><script>{get_plotlyjs()}</script>"
         html = f"<!doctype html><html><head>{head}</head><body>{''.join(self._parts)}</body></html>"
-        with replacing(path) as partial:
+        with atomic_write(path) as partial:
             partial.write_text(html, "utf-8", "replace")
 
 
-def _dot(colour: Any, size: float) -> dict[str, Any]:
-    return {"size": size, "color": _css(colour)}
+def _dot(color: Any, size: float) -> dict[str, Any]:
+    return {"size": size, "color": _css(color)}
 
 
-def _css(colour: Any) -> str:
-    return "#{:02x}{:02x}{:02x}".format(*colour)
+def _css(color: Any) -> str:
+    return "#{:02x}{:02x}{:02x}".format(*color)

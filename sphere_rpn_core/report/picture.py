@@ -8,9 +8,9 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
-from ..arrays import Array
-from ..classes import colour_of
-from ..files import replacing
+from ..classes import color_of
+from ..util.arrays import Array
+from ..util.files import atomic_write
 from .scene import Scene
 
 
@@ -25,7 +25,7 @@ def draw(scene: Scene, path: Path) -> None:
     oblique.set_axis_off()
     _view(plan, scene, np.eye(3), spheres=False)
     plan.set(xlabel="metres")
-    with replacing(path) as partial:
+    with atomic_write(path) as partial:
         figure.savefig(partial)
 
 
@@ -33,22 +33,22 @@ def _view(axes: Axes, scene: Scene, rotation: Array, spheres: bool) -> None:
     """`rotation` has the rows right, up and towards the viewer."""
     points = scene.xyz @ rotation.T
     order = points[:, 2].argsort()
-    background = np.isin(scene.rgb @ [1 << 16, 1 << 8, 1], [np.dot(colour_of("wall"), [1 << 16, 1 << 8, 1])])
-    colours = np.column_stack([scene.rgb / 255, np.where(background, 0.25, 1)])
-    axes.scatter(points[order, 0], points[order, 1], s=3, c=colours[order], linewidths=0)
+    background = np.isin(scene.rgb @ [1 << 16, 1 << 8, 1], [np.dot(color_of("wall"), [1 << 16, 1 << 8, 1])])
+    colors = np.column_stack([scene.rgb / 255, np.where(background, 0.25, 1)])
+    axes.scatter(points[order, 0], points[order, 1], s=3, c=colors[order], linewidths=0)
     if len(points):
         low, high = np.percentile(points[:, :2], [0.2, 99.8], axis=0) + np.array([[-0.3], [0.3]])
         axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
     for drawn in scene.objects:
-        colour, (x, y, _) = np.divide(colour_of(drawn.label), 255), rotation @ drawn.centre
+        color, (x, y, _) = np.divide(color_of(drawn.label), 255), rotation @ drawn.center
         axes.add_collection(
-            LineCollection(list((drawn.box.edges() @ rotation.T)[..., :2]), colors=[colour * 0.7], linewidths=0.9),
+            LineCollection(list((drawn.box.edges() @ rotation.T)[..., :2]), colors=[color * 0.7], linewidths=0.9),
             False,
         )
         if spheres:
-            axes.add_artist(Circle((x, y), drawn.sphere_radius, color=colour, alpha=0.12))
+            axes.add_artist(Circle((x, y), drawn.sphere_radius, color=color, alpha=0.12))
         if len(scene.objects) <= 60:
-            label = {"facecolor": "white", "edgecolor": colour, "alpha": 0.85, "pad": 1.5}
+            label = {"facecolor": "white", "edgecolor": color, "alpha": 0.85, "pad": 1.5}
             axes.text(
                 x, y, drawn.label, ha="center", va="center", fontsize=8, bbox=label, parse_math=False, clip_on=True
             )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from ..files import replacing
+from ..util.files import atomic_write
 
 Lines = Mapping[str, tuple[Sequence[float], Sequence[float | None]]]
 
@@ -19,5 +19,5 @@ def plot(path: Path, y_label: str, panels: Mapping[str, Lines]) -> None:
         axes.set(xlabel=x_label, ylabel=y_label, ylim=(0, 102))
         axes.grid(alpha=0.3)
         axes.legend(fontsize=8)
-    with replacing(path) as partial:
+    with atomic_write(path) as partial:
         figure.savefig(partial)

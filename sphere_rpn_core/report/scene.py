@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from ..classes import colour_of
-from ..results import Box, Detections
+from ..classes import color_of
+from ..geometry.boxes import Box
+from ..results import Detections
+from ..util.arrays import Array
 
 _MAX_POINTS = 60_000
 _CEILING = 2.2  # metres above the floor; higher points would hide a room from above
@@ -17,7 +18,7 @@ _CEILING = 2.2  # metres above the floor; higher points would hide a room from a
 class Drawn(NamedTuple):
     label: str
     score: float
-    centre: Array
+    center: Array
     box: Box
     id: str = ""
     radius: float = 0.0  # of its sphere; 0 for that of its box
@@ -45,13 +46,13 @@ class Scene:
 
     @classmethod
     def of_detections(cls, title: str, xyz: Array, found: Detections, classes: Sequence[str]) -> "Scene":
-        level, step = found.level, len(xyz) // (4 * _MAX_POINTS) | 1
+        level, step = found.gravity_frame, len(xyz) // (4 * _MAX_POINTS) | 1
         turn, shift = level.matrix[:3, :3], level.matrix[:3, 3]
         objects = [
-            Drawn(o.label, o.score, turn @ o.center + shift, o.box.moved(turn, shift), "", o.radius)
+            Drawn(o.label, o.score, turn @ o.center + shift, o.box.transformed(level.matrix), "", o.radius)
             for o in found.objects
         ]
-        return cls.of(title, *labelled_points(xyz[::step], found.semantic[::step], level.matrix, classes), objects)
+        return cls.of(title, *labeled_points(xyz[::step], found.semantic[::step], level.matrix, classes), objects)
 
     def rows(self) -> list[list[str]]:
         return object_rows(self.objects)
@@ -60,9 +61,9 @@ class Scene:
         return text_table(self.rows())
 
 
-def labelled_points(xyz: Array, semantic: Array, matrix: Array, classes: Sequence[str]) -> tuple[Array, Array]:
+def labeled_points(xyz: Array, semantic: Array, matrix: Array, classes: Sequence[str]) -> tuple[Array, Array]:
     """The valid points after a (4, 4) transform, and the colours of their classes."""
-    palette = np.array([colour_of(name) for name in classes], np.uint8)
+    palette = np.array([color_of(name) for name in classes], np.uint8)
     return xyz[semantic >= 0] @ matrix[:3, :3].T + matrix[:3, 3], palette[semantic[semantic >= 0]]
 
 
@@ -70,7 +71,7 @@ def object_rows(objects: Sequence[Drawn]) -> list[list[str]]:
     """With a heading."""
     rows = [["id", "class", "score", "x", "y", "z", "size (m)"]]
     for index, drawn in enumerate(objects):
-        numbers, size = (f"{v:.2f}" for v in (drawn.score, *drawn.centre)), (f"{v:.2f}" for v in drawn.box.size)
+        numbers, size = (f"{v:.2f}" for v in (drawn.score, *drawn.center)), (f"{v:.2f}" for v in drawn.box.size)
         rows.append([drawn.id or str(index), drawn.label, *numbers, " x ".join(size)])
     return rows
 

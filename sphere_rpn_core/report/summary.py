@@ -7,11 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Array
-from ..robot.pipeline import Result, Snapshot
-from ..robot.transforms import SECOND, apply
+from ..geometry.rigid import transform_points
+from ..mapping.snapshot import Snapshot
+from ..sensors.frame import DetectedFrame
+from ..util.arrays import Array
+from ..util.time import SECOND
 from .page import Page
-from .scene import Drawn, Scene, labelled_points
+from .scene import Drawn, Scene, labeled_points
 
 _CURVE_POINTS, _SCENES = 1000, 60
 
@@ -23,22 +25,22 @@ class Summary:
         self._curve: list[tuple[int, float, Counter[str]]] = []
         self._points: list[tuple[Array, Array]] = []  # in the fixed frame
         self._every = {"curve": 1, "points": 1}  # both lists thin themselves as a bag goes on
-        self._richest: Result | None = None
+        self._richest: DetectedFrame | None = None
         self._in_map = False
         self.scene = Scene(title, np.empty((0, 3)), np.empty((0, 3), np.uint8), [])
 
-    def add(self, result: Result, recorded: int) -> None:
-        found, placed, seconds = result.found, result.placed, result.seconds
+    def add(self, result: DetectedFrame, recorded: int) -> None:
+        found, posed, seconds = result.found, result.posed, result.seconds
         self._started = self._started or time.perf_counter() - seconds
         if self.frames % self._every["curve"] == 0:
             self._curve.append((recorded, seconds, Counter(detected.label for detected in found.objects)))
-        if placed.to_fixed is not None and self.frames % self._every["points"] == 0:
-            if placed.odom_to_map is not None and not self._in_map:
-                self._points = [(apply(placed.odom_to_map, xyz), rgb) for xyz, rgb in self._points]
+        if posed.to_fixed is not None and self.frames % self._every["points"] == 0:
+            if posed.odom_to_map is not None and not self._in_map:
+                self._points = [(transform_points(posed.odom_to_map, xyz), rgb) for xyz, rgb in self._points]
                 self._in_map = True
             rows = slice(0, None, len(found.semantic) // 6000 | 1)
             self._points.append(
-                labelled_points(placed.frame.cloud.xyz[rows], found.semantic[rows], placed.to_fixed, self._classes)
+                labeled_points(posed.frame.cloud.xyz[rows], found.semantic[rows], posed.to_fixed, self._classes)
             )
         for name, kept, limit in (("curve", self._curve, _CURVE_POINTS), ("points", self._points, _SCENES)):
             if len(kept) > limit:
@@ -51,7 +53,7 @@ class Summary:
     def close(self, snapshot: Snapshot) -> None:
         self._seconds = time.perf_counter() - self._started
         if self._points:
-            objects = [Drawn(t.label, t.score, t.shape.box.center, t.shape.box, str(t.id)) for t in snapshot.tracks]
+            objects = [Drawn(t.label, t.score, t.box.center, t.box, str(t.id)) for t in snapshot.objects]
             xyz, rgb = zip(*self._points, strict=True)
             self.scene = Scene.of(
                 f"The object map, in {snapshot.frame}", np.concatenate(xyz), np.concatenate(rgb), objects
@@ -59,7 +61,7 @@ class Summary:
         elif self._richest is not None:
             title = "The frame with most objects; an object map needs transforms to odom or map"
             self.scene = Scene.of_detections(
-                title, self._richest.placed.frame.cloud.xyz, self._richest.found, self._classes
+                title, self._richest.posed.frame.cloud.xyz, self._richest.found, self._classes
             )
 
     def timing(self) -> str:
@@ -77,5 +79,5 @@ class Summary:
         page.write(path)
 
 
-def _belief(result: Result) -> float:
+def _belief(result: DetectedFrame) -> float:
     return sum(detected.score for detected in result.found.objects)

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot, pad
 
-from ..arrays import Array
+from ..util.arrays import Array
 from .formulas import AXIS_BITS, HALF_EXTENT, claim, spread
 from .grid import MOMENTS, OFFSETS, Grid, Kind, Merged, MergeRule, Scan, Spheres, Voxels
 from .spheres import sphere_iou
@@ -57,7 +57,7 @@ class TorchEngine:
     def _point_rows(self, scan: Scan, index: int, voxel_size: float) -> Tensor:
         """(N, 4 + MOMENTS): each point's cell, and what it adds to the cell's moments."""
         xyz = torch.tensor(scan.xyz, device=self.device)
-        pose = torch.tensor(scan.to_level / np.float32(voxel_size), device=self.device)
+        pose = torch.tensor(scan.to_gravity / np.float32(voxel_size), device=self.device)
         place = xyz[:, :1] * pose[:, 0] + xyz[:, 1:2] * pose[:, 1] + xyz[:, 2:] * pose[:, 2] + pose[:, 3]
         place[(xyz == 0).all(1)] = torch.nan
         rgb = torch.zeros_like(xyz) if scan.rgb is None else torch.tensor(scan.rgb, device=self.device) / 255

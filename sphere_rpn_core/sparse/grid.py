@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 import torch
 from torch import Tensor
 
-from ..arrays import Array
+from ..util.arrays import Array
 
 # A convolution reads "same": the 27 neighbours at its own level (submanifold); "down": its 8 children at the level
 # below; "up": its parent at the level above, with one weight for each of the 8 places; "point": only itself.
@@ -18,7 +18,7 @@ MOMENTS = 8
 class Scan(NamedTuple):
     xyz: Array  # (N, 3) float32 metres; invalid points are not finite, or all zero
     rgb: Array | None  # (N, 3) uint8
-    to_level: Array  # (3, 4) float32, into a frame with z up and the floor at zero
+    to_gravity: Array  # (3, 4) float32, into a frame with z up and the floor at zero
 
 
 @dataclass
@@ -35,7 +35,7 @@ class Grid:
     parents: list[Tensor]  # for each level but the last (V,) int32: the row at the next level
     cache: dict[Any, Any] = field(default_factory=dict)  # the engine's neighbour tables
 
-    def centres(self, level: int) -> Tensor:
+    def centers(self, level: int) -> Tensor:
         """(V, 3) metres."""
         return (self.cells[level][:, 1:] + 0.5) * (self.voxel_size * (1 << level))
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..arrays import Array
+from ..util.arrays import Array
 from .cpu import conv, objects, voxels
 from .cpu.simd import COLUMNS, HAS_BFLOAT16
 from .engine import Filter, TorchEngine, morton_keys
@@ -40,10 +40,10 @@ class NumbaEngine(TorchEngine):
         self._follow_torch()
         voxel_of_point = np.empty(sum(len(scan.xyz) for scan in scans), np.int32)
         cells, moments, point, voxel = [], [], 0, 0
-        for index, (xyz, rgb, to_level) in enumerate(scans):
-            rows, pose = voxel_of_point[point : point + len(xyz)], to_level / np.float32(voxel_size)
+        for index, (xyz, rgb, to_gravity) in enumerate(scans):
+            rows, pose = voxel_of_point[point : point + len(xyz)], to_gravity / np.float32(voxel_size)
             keys, *found = voxels.sum_points(
-                xyz, voxels.NO_COLOUR if rgb is None else rgb, pose, index, rows, self._threads
+                xyz, voxels.NO_COLOR if rgb is None else rgb, pose, index, rows, self._threads
             )
             own_cells, own_moments = voxels.put_in_order(keys.argsort(), keys, *found, rgb is not None, voxel, rows)
             cells.append(own_cells)
@@ -65,10 +65,10 @@ class NumbaEngine(TorchEngine):
             child = level - (kind == "down")
             table = voxels.family(grid.cells[child].numpy(), grid.parents[child].numpy(), len(cells), kind == "down")
         elif level == len(grid.parents):
-            table = voxels.neighbours_by_search(morton_keys(grid.cells[level]).numpy(), cells)
+            table = voxels.neighbors_by_search(morton_keys(grid.cells[level]).numpy(), cells)
         else:
             above, children = self.table(grid, level + 1, "same"), self.table(grid, level + 1, "down")
-            table = voxels.neighbours(cells, grid.parents[level].numpy(), above.numpy(), children.numpy())
+            table = voxels.neighbors(cells, grid.parents[level].numpy(), above.numpy(), children.numpy())
         return torch.from_numpy(table)
 
     def _pairs(self, grid: Grid, level: int, kind: Kind) -> Any:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from triton import cdiv, next_power_of_2
 
-from ..arrays import Array
+from ..util.arrays import Array
 from .engine import Filter, Step, TorchEngine
 from .gpu import conv, objects, voxels
 from .gpu.transfer import Download, Parts, Upload, bucket
@@ -135,10 +135,10 @@ class TritonEngine(TorchEngine):
             return table
         table = cells.new_empty(27, rows)
         if level == len(grid.parents):
-            voxels.neighbours_by_search[cdiv(rows, 32),](cells, table, rows, level, 4 * cdiv(rows.bit_length(), 4), 32)
+            voxels.neighbors_by_search[cdiv(rows, 32),](cells, table, rows, level, 4 * cdiv(rows.bit_length(), 4), 32)
         else:
             above = self.table(grid, level + 1, "same"), self.table(grid, level + 1, "down")
-            voxels.neighbours[cdiv(rows, _BLOCK), 27](
+            voxels.neighbors[cdiv(rows, _BLOCK), 27](
                 cells, grid.parents[level], *above, table, rows, above[0].shape[1], _BLOCK
             )
         return table

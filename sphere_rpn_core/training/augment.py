@@ -60,12 +60,12 @@ def any_heading(sample: Sample, rng: Generator) -> Sample:
     return pose(sample, rng, along_walls=0)
 
 
-def recolour(sample: Sample, rng: Generator) -> Sample:
+def recolor(sample: Sample, rng: Generator) -> Sample:
     """Another camera and light, or no colour at all."""
     if sample.rgb is None or rng.random() < 0.12:
         return replace(sample, rgb=None)
-    grey = np.full((3, 3), 1 / 3)
-    mix = grey + (np.eye(3) - grey) @ (rng.uniform(0.5, 1.4) * np.eye(3) + rng.normal(0, 0.15, (3, 3)))
+    gray = np.full((3, 3), 1 / 3)
+    mix = gray + (np.eye(3) - gray) @ (rng.uniform(0.5, 1.4) * np.eye(3) + rng.normal(0, 0.15, (3, 3)))
     mix *= rng.uniform(0.7, 1.3) * np.exp(rng.normal(0, 0.06) * np.array([2, 0, -2]) + rng.normal(0, 0.02, 3))
     curve = (255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.2))).astype(np.float32)
     rgb = curve.take(sample.rgb) @ mix.astype(np.float32)

@@ -9,15 +9,15 @@ import numpy as np
 from torch.utils import data
 from tqdm import tqdm
 
-from ..arrays import Array
-from ..cloud.level import find_level
+from ..cloud.gravity import find_gravity_frame
 from ..data.dataset import Dataset
 from ..data.folder import read_sample, write_sample
-from ..data.sample import UNLABELLED, Sample, joined_patches
+from ..data.sample import UNLABELED, Sample, joined_patches
 from ..errors import InputError
 from ..model.architecture import Architecture
 from ..model.targets import IGNORED
 from ..sparse.grid import Scan
+from ..util.arrays import Array
 from .augment import overlay
 from .recipes import Recipe
 from .teacher import PATCHES, patch_of_pixels
@@ -37,12 +37,12 @@ class Source:
     """One dataset as the network needs it: levelled, thinned and in its classes."""
 
     def __init__(
-        self, dataset: Dataset, shape: Architecture, cache: Path, balance: bool, first_patch: int | None
+        self, dataset: Dataset, config: Architecture, cache: Path, balance: bool, first_patch: int | None
     ) -> None:
         """`first_patch` is where its images begin among a teacher's lessons, if they do."""
-        self.dataset, self._spacing, self._cache, self._first_patch = dataset, shape.voxel_size / 3, cache, first_patch
-        self._class_of = np.full(256, UNLABELLED, np.uint8)
-        self._class_of[: len(dataset.classes)] = [shape.classes.index(name) for name in dataset.classes]
+        self.dataset, self._spacing, self._cache, self._first_patch = dataset, config.voxel_size / 3, cache, first_patch
+        self._class_of = np.full(256, UNLABELED, np.uint8)
+        self._class_of[: len(dataset.classes)] = [config.classes.index(name) for name in dataset.classes]
         self._chances = self._favour_rare_classes() if balance and len(dataset) <= _SMALL else None
 
     def draw(self, rng: np.random.Generator) -> Sample:
@@ -60,7 +60,7 @@ class Source:
             sample = replace(dataset[index], patch=self._patches(index)).thinned(self._spacing)
             if len(sample) < 100:
                 raise InputError(f"{dataset.names[index]} in {dataset.root} has next to no valid points")
-            write_sample(path, sample.moved(find_level(sample.xyz, dataset.up, dataset.floor).matrix))
+            write_sample(path, sample.moved(find_gravity_frame(sample.xyz, dataset.up, dataset.floor).matrix))
         return read_sample(path)
 
     def _patches(self, index: int) -> Array | None:
@@ -70,7 +70,7 @@ class Source:
 
     def _favour_rare_classes(self) -> Array:
         indices = tqdm(range(len(self.dataset)), f"reading {self.dataset.root.name}", disable=None, leave=False)
-        shown = np.array([np.bincount(self._levelled(i).label, minlength=256)[:UNLABELLED] > 200 for i in indices])
+        shown = np.array([np.bincount(self._levelled(i).label, minlength=256)[:UNLABELED] > 200 for i in indices])
         if not shown.any():
             raise InputError(f"no scan in {self.dataset.root} has points with the label of a listed class")
         repeats = (shown * np.sqrt(0.15 / shown.mean(0).clip(1e-3))).max(1).clip(1)
@@ -100,4 +100,4 @@ def batch_of(samples: Sequence[Sample]) -> Batch:
     label = np.concatenate([sample.label for sample in samples]).astype(np.int64)
     instance = np.concatenate([sample.instance for sample in samples])
     scans = [Scan(sample.xyz, sample.rgb, _IDENTITY) for sample in samples]
-    return Batch(scans, np.where(label == UNLABELLED, IGNORED, label), instance, joined_patches(samples))
+    return Batch(scans, np.where(label == UNLABELED, IGNORED, label), instance, joined_patches(samples))

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cosine_similarity, normalize, pad
 
-from ..arrays import Array
 from ..model.network import Network
 from ..sparse.grid import Grid
+from ..util.arrays import Array
 
 _WEIGHT = 2.5
 _EVERY = 12  # one point in so many is asked
@@ -16,8 +16,8 @@ _MEMORY = 0.97  # of the regression, from step to step
 class Distillation:
     """Features are read out of P1 and P2 by a running least-squares fit, so there is no head to train or to store."""
 
-    def __init__(self, network: Network, lessons: Tensor) -> None:
-        self._lessons, self._pyramid = lessons, list[Tensor]()
+    def __init__(self, network: Network, teacher_features: Tensor) -> None:
+        self._teacher_features, self._pyramid = teacher_features, list[Tensor]()
         self._moments = torch.zeros(())
         network.pyramid.register_forward_hook(self._keep)
 
@@ -31,7 +31,7 @@ class Distillation:
         if not asked.any():
             return grid.moments.new_zeros(())
         cells, cell_of_point = grid.parents[0][voxel[asked]].unique(return_inverse=True)
-        taught = self._lessons[rows[asked]].to(device, torch.float32)
+        taught = self._teacher_features[rows[asked]].to(device, torch.float32)
         taught = normalize(taught.new_zeros(len(cells), taught.shape[1]).index_add_(0, cell_of_point, taught))
         fine, coarse = self._pyramid[1].index_select(0, cells), self._pyramid[2].index_select(0, grid.parents[1][cells])
         held = pad(torch.cat([fine, coarse], 1).float(), (0, 1), value=1)

@@ -7,8 +7,8 @@ from torch.optim import Optimizer
 from ..model.losses import losses
 from ..model.network import Network
 from ..model.targets import truth_of
-from ..processes import Team
 from ..sparse.engine import TorchEngine
+from ..util.distributed import ProcessGroup
 from .batches import Batch
 from .distillation import Distillation
 from .recipes import Recipe
@@ -18,21 +18,26 @@ class Learner:
     """A network with its optimisers."""
 
     def __init__(
-        self, network: Network, engine: TorchEngine, recipe: Recipe, team: Team, lessons: Tensor | None = None
+        self,
+        network: Network,
+        engine: TorchEngine,
+        recipe: Recipe,
+        team: ProcessGroup,
+        teacher_features: Tensor | None = None,
     ) -> None:
         self.network, self.engine, self.recipe, self.team = network.to(engine.device).train(), engine, recipe, team
-        self.optimisers: list[Optimizer] = recipe.optimisers(network, recipe.learning_rate)
-        self._distillation = None if lessons is None else Distillation(network, lessons)
+        self.optimizers: list[Optimizer] = recipe.optimizers(network, recipe.learning_rate)
+        self._distillation = None if teacher_features is None else Distillation(network, teacher_features)
         self._scaler = torch.amp.GradScaler(engine.device.type, enabled=engine.dtype == torch.float16)
 
     def gradients(self, batch: Batch) -> dict[str, Tensor]:
         """Forward and backward. Returns the terms of the loss."""
-        shape, device = self.network.shape, self.engine.device
-        grid = self.engine.grid(batch.scans, shape.voxel_size, shape.levels)
+        config, device = self.network.config, self.engine.device
+        grid = self.engine.grid(batch.scans, config.voxel_size, config.levels)
         truth = truth_of(
             grid, torch.as_tensor(batch.label, device=device), torch.as_tensor(batch.instance, device=device)
         )
-        terms = losses(shape, grid, self.network(self.engine, grid), truth)
+        terms = losses(config, grid, self.network(self.engine, grid), truth)
         if self._distillation:
             terms["teacher"] = self._distillation.loss(grid, batch.patch)
         self.network.zero_grad()
@@ -47,7 +52,7 @@ class Learner:
             distributed.all_reduce(together)
             for gradient, mean in zip(gradients, together.split([g.numel() for g in gradients]), strict=True):
                 gradient.copy_(mean.view_as(gradient))
-        for optimiser in self.optimisers:
-            optimiser.param_groups[0]["lr"] = self.recipe.learning_rate * self.recipe.schedule(done)
-            self._scaler.step(optimiser)
+        for optimizer in self.optimizers:
+            optimizer.param_groups[0]["lr"] = self.recipe.learning_rate * self.recipe.schedule(done)
+            self._scaler.step(optimizer)
         self._scaler.update()

@@ -18,7 +18,7 @@ class Recipe:
     batch: int  # scans for each process
     epochs: int
     learning_rate: float
-    optimisers: Callable[[Network, float], list[Optimizer]]
+    optimizers: Callable[[Network, float], list[Optimizer]]
     schedule: Callable[[float], float]  # from the share of the run that is done, to a factor on the learning rate
     augmentations: tuple[augment.Augmentation, ...]
     balance_classes: bool = False
@@ -52,7 +52,7 @@ RECIPES = {
     "paper": Recipe(4, 200, 0.001, _adam, _halved_after_120_and_160_of_200, (augment.any_heading,)),
     "default": Recipe(
         8, 30, 0.003, _muon, _warm_hold_fade,
-        (augment.cut, augment.thin, augment.warp, augment.pose, augment.recolour),
+        (augment.cut, augment.thin, augment.warp, augment.pose, augment.recolor),
         balance_classes=True, overlay=0.25,
     ),
 }  # fmt: skip

@@ -19,9 +19,9 @@ def starting_network(datasets: Sequence[Dataset], start: Architecture | Path) ->
     if both := set(objects) & set(background):
         raise InputError(f"{min(both)!r} is an object in one dataset and background in another")
     if isinstance(start, Architecture):
-        return Network(start.with_classes(objects, background)).randomise()
+        return Network(start.with_classes(objects, background)).randomize()
     old = load_weights(start)
-    new = Network(old.shape.with_classes(objects, background)).randomise()
+    new = Network(old.config.with_classes(objects, background)).randomize()
     state = new.state_dict()
     with torch.no_grad():
         for name, value in old.state_dict().items():

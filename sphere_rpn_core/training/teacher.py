@@ -8,11 +8,11 @@ from torch import Tensor
 from torch.nn.functional import interpolate, normalize
 from tqdm import tqdm
 
-from ..arrays import Array
 from ..data.dataset import Dataset
 from ..errors import InputError
-from ..processes import Team
 from ..sparse.engine import TorchEngine
+from ..util.arrays import Array
+from ..util.distributed import ProcessGroup
 
 _ROWS, _COLUMNS = 24, 32  # patches of an image
 PATCHES, FEATURES = _ROWS * _COLUMNS, 64
@@ -39,7 +39,7 @@ class Teacher:
             raise InputError(f"the teacher must be a DINOv2 model, and {name} is {model.config.model_type}")
         self._model = model.to(engine.device, engine.dtype).eval()
 
-    def lessons(self, datasets: Sequence[Dataset], team: Team) -> Tensor:
+    def teacher_features(self, datasets: Sequence[Dataset], team: ProcessGroup) -> Tensor:
         """(scans * PATCHES, FEATURES) unit vectors, for the scans of all `datasets` in turn."""
         scans = [(dataset, index) for dataset in datasets for index in range(len(dataset))]
         few = scans[:: len(scans) // _FITTED_ON + 1][team.rank :: team.size]

@@ -15,8 +15,8 @@ from ..data.dataset import Dataset
 from ..model.architecture import Architecture
 from ..model.network import Network
 from ..model.weights import save_weights
-from ..processes import Team
 from ..sparse.engine import TorchEngine
+from ..util.distributed import ProcessGroup
 from .batches import Batch, Batches, Source
 from .checkpoint import Progress, restore_checkpoint, save_checkpoint
 from .learner import Learner
@@ -40,20 +40,24 @@ class Run:
     teacher: str | None = None  # see `Teacher`
 
 
-def train(network: Network, engine: TorchEngine, datasets: Sequence[Dataset], run: Run, team: Team) -> None:
+def train(network: Network, engine: TorchEngine, datasets: Sequence[Dataset], run: Run, team: ProcessGroup) -> None:
     """Trains into `run.out`, going on from the checkpoint there if there is one."""
-    lessons = Teacher(run.teacher, engine).lessons([d for d in datasets if d.pictured], team) if run.teacher else None
-    learner, leader = Learner(network, engine, run.recipe, team, lessons), team.rank == 0
+    teacher_features = (
+        Teacher(run.teacher, engine).teacher_features([d for d in datasets if d.pictured], team)
+        if run.teacher
+        else None
+    )
+    learner, leader = Learner(network, engine, run.recipe, team, teacher_features), team.rank == 0
     checkpoint = run.out / CHECKPOINT
-    progress = restore_checkpoint(checkpoint, network, learner.optimisers) if checkpoint.exists() else Progress()
-    batches = _batches(datasets, network.shape, run, team, progress.step)
+    progress = restore_checkpoint(checkpoint, network, learner.optimizers) if checkpoint.exists() else Progress()
+    batches = _batches(datasets, network.config, run, team, progress.step)
     steps = run.steps or max(1, run.recipe.epochs * sum(map(len, datasets)) // (run.recipe.batch * team.size))
     curves = SummaryWriter(run.out / "curves", purge_step=progress.step) if leader else None
     started, saved = time.monotonic() - progress.seconds, progress.seconds
 
     def save() -> None:
         if leader:
-            save_checkpoint(checkpoint, network, learner.optimisers, progress)
+            save_checkpoint(checkpoint, network, learner.optimizers, progress)
             save_weights(run.out / WEIGHTS, network)
 
     with tqdm(desc="training", total=100, bar_format=_BAR, disable=None if leader else True) as bar:
@@ -78,7 +82,9 @@ def train(network: Network, engine: TorchEngine, datasets: Sequence[Dataset], ru
         curves.close()
 
 
-def _batches(datasets: Sequence[Dataset], shape: Architecture, run: Run, team: Team, step: int) -> Iterable[Batch]:
+def _batches(
+    datasets: Sequence[Dataset], config: Architecture, run: Run, team: ProcessGroup, step: int
+) -> Iterable[Batch]:
     """Without end, from `step` on."""
     cache = run.out / "cache"
     for stale in cache.glob("*/.*.ply"):  # the scans may have been edited since the last start
@@ -88,7 +94,7 @@ def _batches(datasets: Sequence[Dataset], shape: Architecture, run: Run, team: T
     for number, dataset in enumerate(datasets):
         pictures_before = sum(len(each) for each in datasets[:number] if each.pictured)
         first_patch = PATCHES * pictures_before if run.teacher and dataset.pictured else None
-        sources.append(Source(dataset, shape, cache / str(number), run.recipe.balance_classes, first_patch))
+        sources.append(Source(dataset, config, cache / str(number), run.recipe.balance_classes, first_patch))
     return DataLoader(
         Batches(sources, run.mix, run.recipe, (run.seed, team.rank)), None, sampler=itertools.count(step),
         collate_fn=_unchanged, num_workers=run.workers, multiprocessing_context="spawn" if run.workers else None,

@@ -12,21 +12,21 @@ from sphere_rpn_core.bags.reader import CLOUD, TRANSFORMS, Bag, decoded
 from sphere_rpn_core.bags.typestores import DEFINITIONS, built, typestore
 from sphere_rpn_core.bags.writer import writing_bag
 from sphere_rpn_core.cloud.pointcloud2 import message_fields
-from sphere_rpn_core.robot import messages
-from sphere_rpn_core.robot.transforms import SECOND
+from sphere_rpn_core.messages import builders, topics
+from sphere_rpn_core.util.time import SECOND
 
 FRAMES = 4
 
 
 def recording(first=0, topics=("/camera/points",)):
     for stamp in range((10 + first) * SECOND, (10 + first + FRAMES) * SECOND, SECOND):
-        yield "/tf", TRANSFORMS, stamp, messages.transforms(stamp, [("odom", "eye", scenes.POSE)])
+        yield "/tf", TRANSFORMS, stamp, builders.transforms(stamp, [("odom", "eye", scenes.POSE)])
         for topic in topics:
             yield (
                 topic,
                 CLOUD,
                 stamp + 1,
-                message_fields(scenes.cloud_of(scenes.view())) | {"header": messages.header(stamp, "eye")},
+                message_fields(scenes.cloud_of(scenes.view())) | {"header": builders.header(stamp, "eye")},
             )
 
 
@@ -56,7 +56,7 @@ def replayed(cli, bag, out, *options):
     status, _, err = cli("replay", bag, "--out", out, *options)
     assert status == 0, err
     found = [decoded(raw).detections for raw in Bag(out).messages(["/sphere_rpn/detections"])]
-    return [[(label, centre) for label, _, centre, _, _ in map(messages.read_detection, each)] for each in found], err
+    return [[(label, center) for label, _, center, _, _ in map(builders.read_detection, each)] for each in found], err
 
 
 @pytest.fixture(scope="module")
@@ -108,7 +108,7 @@ def test_the_output_is_a_whole_bag_the_same_every_time_and_never_overwritten_una
     assert (out / "bag.mcap").read_bytes() == first
     assert sorted(path.name for path in out.iterdir()) == ["bag.mcap", "metadata.yaml", "objects.json", "report.html"]
     with rosbag2.Reader(out) as reader:
-        assert set(reader.topics) == {"/tf", *(f"/sphere_rpn/{topic}" for topic in messages.TYPES)}
+        assert set(reader.topics) == {"/tf", *(f"/sphere_rpn/{topic}" for topic in topics.TYPES)}
         assert all(connection.msgdef.data for connection in reader.connections)
 
 
@@ -128,8 +128,8 @@ def test_several_cloud_topics_are_listed(cli, tmp_path):
 
 
 @pytest.mark.parametrize("compressed", [False, True])
-def test_depth_and_colour_images(cli, tmp_path, clean, compressed):
-    camera, head = scenes.CAMERA, messages.header(SECOND, "eye_optical")
+def test_depth_and_color_images(cli, tmp_path, clean, compressed):
+    camera, head = scenes.CAMERA, builders.header(SECOND, "eye_optical")
     size, focal = {"height": camera.height, "width": camera.width}, 1 / np.diff(camera.rays()[:2, 0])[0]
     depth = np.nan_to_num(scenes.view().xyz[:, 2] * 1000).round().astype(np.uint16).reshape(camera.height, -1)
     matrix = np.array([focal, 0, (camera.width - 1) / 2, 0, focal, (camera.height - 1) / 2, 0, 0, 1])
@@ -170,7 +170,7 @@ def test_real_bags(cli, shared, tmp_path, name):
 def test_definitions_are_those_on_the_wire():
     store = typestore()
     assert (
-        store.hash_rihs01(messages.TYPES["detections"])
+        store.hash_rihs01(topics.TYPES["detections"])
         == "RIHS01_793f5eab9595ac1c0da07873cc859db42eae51f0ee76056db8562515d830e018"
     )
     assert store.hash_rihs01(TRANSFORMS) == "RIHS01_e369d0f05a23ae52508854b66f6aa0437f3449d652e8cbf22d5abe85d020f087"

@@ -83,7 +83,7 @@ def test_text_files_as_editors_save_them(tmp_path, name, edit):
     assert np.array_equal(read_cloud(path).xyz, clean.xyz)
 
 
-def test_millimetres_are_named_and_then_give_the_same(cli, tmp_path):
+def test_millimeters_are_named_and_then_give_the_same(cli, tmp_path):
     path = write_any(tmp_path / "mm.ply", "binary", 1000)
     status, _, err = cli("detect", path)
     assert (status, "millimetres" in err, "--unit" in err) == (2, True, True)

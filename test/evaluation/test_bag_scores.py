@@ -9,9 +9,9 @@ from sphere_rpn_core.bags.writer import writing_bag
 from sphere_rpn_core.cloud.cloud import Cloud
 from sphere_rpn_core.cloud.pointcloud2 import message_fields
 from sphere_rpn_core.evaluation.places import PlaceScores
-from sphere_rpn_core.evaluation.truth import Thing
-from sphere_rpn_core.robot import messages
-from sphere_rpn_core.robot.transforms import SECOND
+from sphere_rpn_core.evaluation.truth import Annotation
+from sphere_rpn_core.messages import builders, topics
+from sphere_rpn_core.util.time import SECOND
 
 TRUTH = """objects:
   - {class: chair, position: [2.7, 1.7]}
@@ -22,11 +22,11 @@ TRUTH = """objects:
 
 
 def detections(stamp, frame, things):
-    head = messages.header(stamp, frame)
+    head = builders.header(stamp, frame)
     return {
         "header": head,
         "detections": [
-            messages.detection(head, label, 1, np.array([*xy, 0.45]), 0.5, f"t{i}")
+            builders.detection(head, label, 1, np.array([*xy, 0.45]), 0.5, f"t{i}")
             for i, (label, xy) in enumerate(things)
         ],
     }
@@ -38,13 +38,13 @@ def write_lounge(path, live=False):
     fields = message_fields(Cloud.of(columns | {"label": view.label, "instance": view.instance}))
     with writing_bag(path) as bag:
         for stamp in range(SECOND, 5 * SECOND, SECOND):
-            bag.write("/tf", TRANSFORMS, stamp, messages.transforms(stamp, [("map", "eye", scenes.POSE)]))
-            bag.write("/truth", messages.TYPES["detections"], stamp, detections(stamp, "map", scenes.FURNITURE))
-            bag.write("/points", CLOUD, stamp + 1, fields | {"header": messages.header(stamp, "eye")})
+            bag.write("/tf", TRANSFORMS, stamp, builders.transforms(stamp, [("map", "eye", scenes.POSE)]))
+            bag.write("/truth", topics.TYPES["detections"], stamp, detections(stamp, "map", scenes.FURNITURE))
+            bag.write("/points", CLOUD, stamp + 1, fields | {"header": builders.header(stamp, "eye")})
             if live and stamp != 2 * SECOND:
                 bag.write(
                     "/sphere_rpn/detections",
-                    messages.TYPES["detections"],
+                    topics.TYPES["detections"],
                     stamp + 40_000_001,
                     detections(stamp, "map", scenes.FURNITURE[:2]),
                 )
@@ -110,7 +110,7 @@ def test_a_live_nodes_recording_and_the_exit_status(cli, tmp_path):
 
 def test_duplicates_switches_and_optional_objects():
     def chair(x, *rest, **more):
-        return Thing("chair", np.array([x, 0, 0]), *rest, **more)
+        return Annotation("chair", np.array([x, 0, 0]), *rest, **more)
 
     places, truth = PlaceScores(0.5), [chair(0, "a"), chair(5, "b", optional=True), chair(9, "c")]
     places.add(truth, [chair(0.1, "1", 0.9), chair(0.2, "2", 0.8), chair(5, "3", 0.7), chair(7, "4", 0.6)])

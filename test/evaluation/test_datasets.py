@@ -8,7 +8,7 @@ from sphere_rpn_core.classes import CLASSES
 from sphere_rpn_core.cloud.cloud import Cloud, point_columns
 from sphere_rpn_core.cloud.formats import write_ply
 from sphere_rpn_core.data.open import open_dataset
-from sphere_rpn_core.data.sample import UNLABELLED, Sample
+from sphere_rpn_core.data.sample import UNLABELED, Sample
 from sphere_rpn_core.evaluation.masks import Mask, MaskScores
 from sphere_rpn_core.evaluation.robustness import SHAPES, points_kept
 
@@ -39,7 +39,7 @@ def scannet(tmp_path_factory):
 def test_scannet_is_read_from_its_raw_files(scannet):
     root, sample = scannet
     read = open_dataset(root, "train")[0]
-    assert np.array_equal(read.label, np.where(sample.label == CLASSES.index("clutter"), UNLABELLED, sample.label))
+    assert np.array_equal(read.label, np.where(sample.label == CLASSES.index("clutter"), UNLABELED, sample.label))
     assert len(set(zip(read.instance, sample.instance, strict=True))) == len(set(read.instance)) == 4
 
 
@@ -67,7 +67,7 @@ def test_the_papers_recipe_trains_and_is_evaluated(cli, scannet, tmp_path):
 
 def test_the_benchmarks_rules():
     instance = np.repeat([1, 2, 3, 0, 4], [200, 200, 50, 400, 200])
-    label = np.repeat([0, 0, 0, UNLABELLED, 1], [200, 200, 50, 400, 200]).astype(np.uint8)
+    label = np.repeat([0, 0, 0, UNLABELED, 1], [200, 200, 50, 400, 200]).astype(np.uint8)
     masks = [
         Mask("chair", 0.9, np.arange(450, 850)),  # void: ignored
         Mask("chair", 0.8, np.arange(850, 1050)),  # the wrong class

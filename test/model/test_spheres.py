@@ -4,7 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sphere_rpn_core.model.instances import upright_box
+from sphere_rpn_core.geometry.boxes import upright_box
 from sphere_rpn_core.model.losses import soft_iou
 from sphere_rpn_core.model.targets import ground_truth_spheres
 from sphere_rpn_core.sparse.spheres import sphere_iou

@@ -5,8 +5,8 @@ import torch
 from safetensors.torch import save_file
 
 from sphere_rpn_core import InputError
-from sphere_rpn_core.files import replacing
 from sphere_rpn_core.model.weights import SHIPPED, load_weights, save_weights
+from sphere_rpn_core.util.files import atomic_write
 
 
 def test_the_shipped_weights_are_small_and_survive_a_round_trip(tmp_path):
@@ -35,7 +35,7 @@ def test_unusable_weights_are_named_for_what_they_are(tmp_path, write, cause):
 def test_a_failed_write_leaves_the_last_file_whole(tmp_path):
     path = tmp_path / "kept"
     path.write_text("whole")
-    with pytest.raises(OSError, match="No space"), replacing(path) as partial, open("/dev/full", "w") as full:  # noqa: PTH123
+    with pytest.raises(OSError, match="No space"), atomic_write(path) as partial, open("/dev/full", "w") as full:  # noqa: PTH123
         partial.write_text("half")
         full.write("more")
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("kept", "whole")]

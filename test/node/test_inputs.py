@@ -13,7 +13,8 @@ from rclpy.qos import qos_profile_sensor_data
 from sphere_rpn_core.cloud.cloud import Cloud, point_columns
 from sphere_rpn_core.cloud.pointcloud2 import from_message, message_fields
 from sphere_rpn_core.data.sample import Sample
-from sphere_rpn_core.robot.transforms import SECOND, apply, nanoseconds
+from sphere_rpn_core.geometry.rigid import transform_points
+from sphere_rpn_core.util.time import SECOND, nanoseconds
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +35,7 @@ def clean(detector):
 
 
 def fields_of(sample, matrix=None):
-    xyz = sample.xyz if matrix is None else apply(matrix, sample.xyz)
+    xyz = sample.xyz if matrix is None else transform_points(matrix, sample.xyz)
     return message_fields(scenes.cloud_of(Sample(xyz, sample.rgb, None, None), 1))
 
 
@@ -42,12 +43,12 @@ def fields_of(sample, matrix=None):
 def test_layouts(live, camera, clean, name):
     detections = live.detect(camera, layouts.SAME[name]())
     scenes.assert_same(found_in(detections), clean, within=0.01)
-    labelled = live.answer("labeled_points", nanoseconds(detections.header.stamp))
-    assert (labelled.header, labelled.height, labelled.width) == (detections.header, 180, 240)
-    assert np.array_equal(from_message(labelled).records["label"].ravel() == 65535, np.isnan(scenes.view().xyz[:, 0]))
+    labeled = live.answer("labeled_points", nanoseconds(detections.header.stamp))
+    assert (labeled.header, labeled.height, labeled.width) == (detections.header, 180, 240)
+    assert np.array_equal(from_message(labeled).records["label"].ravel() == 65535, np.isnan(scenes.view().xyz[:, 0]))
 
 
-def test_no_colour(live, camera, clean):
+def test_no_color(live, camera, clean):
     scenes.assert_same(found_in(live.detect(camera, layouts.laid_out(layouts.XYZ, 12))), clean, within=0.2)
 
 
@@ -72,7 +73,7 @@ def test_a_stray_point_and_survey_coordinates(live, camera, clean, detector):
     stray = Sample.joined([scenes.view(), Sample(np.float32([[1e6, 0, 1]]), np.uint8([[1, 2, 3]]), [0], [0])])
     scenes.assert_same(found_in(live.detect(camera, fields_of(stray))), clean)
     far, room = planar(5e5, 5e5, z=200), scenes.scan()
-    expected = [(o.label, apply(far, o.center)) for o in detector.detect(room.xyz, room.rgb).objects]
+    expected = [(o.label, transform_points(far, o.center)) for o in detector.detect(room.xyz, room.rgb).objects]
     scenes.assert_same(found_in(live.detect(camera, fields_of(room, far), frame="survey")), expected)
 
 
@@ -97,7 +98,9 @@ def test_mounts_and_floors(live, camera, clean, name, turn, base, floor):
     other = "base_link" if base == "base_footprint" else "base_footprint"
     links = [("odom", base, planar(z=floor) @ axle), (base, name.strip("/"), mount), ("elsewhere", other, planar())]
     detections = live.detect(camera, fields_of(scenes.view(), turn), frame=name, links=links)
-    scenes.assert_same(found_in(detections), [(label, apply(turn, centre)) for label, centre in clean], within=0.15)
+    scenes.assert_same(
+        found_in(detections), [(label, transform_points(turn, center)) for label, center in clean], within=0.15
+    )
     assert detections.header.frame_id == name
     assert all(detection.id for detection in detections.detections)
 

@@ -20,8 +20,8 @@ from sphere_rpn_core.bags.reader import CLOUD, TRANSFORMS, Bag, decoded
 from sphere_rpn_core.bags.writer import writing_bag
 from sphere_rpn_core.cloud.formats import read_cloud
 from sphere_rpn_core.cloud.pointcloud2 import message_fields
-from sphere_rpn_core.robot import messages
-from sphere_rpn_core.robot.placement import Frame, Placed
+from sphere_rpn_core.messages import builders
+from sphere_rpn_core.sensors.frame import Frame, PosedFrame
 from sphere_rpn_ros.health import Health
 from sphere_rpn_ros.worker import Job, Worker
 
@@ -143,8 +143,8 @@ def test_replay_agrees_with_the_node_and_signals_end_it_cleanly(cli, tmp_path, n
             links = [("odom", "eye", planar(shift) @ scenes.POSE)]
             fields = message_fields(scenes.cloud_of(scenes.look(scenes.lounge(), links[0][2])))
             expected.append(live.detect(camera, fields, frame="eye", links=links))
-            bag.write("/tf", TRANSFORMS, live.stamp, messages.transforms(live.stamp, links))
-            bag.write("/points", CLOUD, live.stamp + 1, fields | {"header": messages.header(live.stamp, "eye")})
+            bag.write("/tf", TRANSFORMS, live.stamp, builders.transforms(live.stamp, links))
+            bag.write("/points", CLOUD, live.stamp + 1, fields | {"header": builders.header(live.stamp, "eye")})
         live.process.send_signal(number)
         assert (live.process.wait(10), "Traceback" in live.log()) == (0, False)
     assert cli("replay", tmp_path / "in", "--out", tmp_path / "out")[0] == 0
@@ -166,9 +166,9 @@ def test_an_exception_costs_one_frame_and_a_worker_that_cannot_recover_ends(stag
     health, delivered, done = Health(get_logger("test")), [], Event()
 
     def process(batch):
-        if stage == "detecting" and any(placed.frame.sensor == "bad" for placed in batch):
+        if stage == "detecting" and any(posed.frame.sensor == "bad" for posed in batch):
             raise MemoryError
-        return [placed.frame.sensor for placed in batch]
+        return [posed.frame.sensor for posed in batch]
 
     def deliver(result, _):
         if result == "bad":
@@ -177,7 +177,7 @@ def test_an_exception_costs_one_frame_and_a_worker_that_cannot_recover_ends(stag
         done.set()
 
     def submit(sensor):
-        worker.submit(Job(Placed(Frame(sensor, 0, "", None), None), 0))
+        worker.submit(Job(PosedFrame(frame=Frame(sensor, 0, "", None), gravity_frame=None), 0))
 
     worker = Worker(process, deliver, health, 0)
     submit("bad")

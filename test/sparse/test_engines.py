@@ -120,7 +120,7 @@ def tiny(recipe):
     torch.manual_seed(0)
     shape = ARCHITECTURES[recipe]
     narrow = (32,) * len(shape.widths)
-    return Network(replace(shape, widths=narrow, pyramid=narrow, blocks=(0,) * len(narrow))).randomise()
+    return Network(replace(shape, widths=narrow, pyramid=narrow, blocks=(0,) * len(narrow))).randomize()
 
 
 @pytest.mark.parametrize("name", ["numba", "spconv"])

@@ -13,17 +13,17 @@ from engines import engine_named
 
 from sphere_rpn_core import Detector, InputError
 from sphere_rpn_core.classes import CLASSES
-from sphere_rpn_core.cloud.level import Level
+from sphere_rpn_core.cloud.gravity import GravityFrame
 from sphere_rpn_core.data.folder import Folder, write_description, write_sample
 from sphere_rpn_core.data.instances import derive_instances
 from sphere_rpn_core.detector import Request
 from sphere_rpn_core.model.architecture import ARCHITECTURES
 from sphere_rpn_core.model.network import Network
 from sphere_rpn_core.model.weights import load_weights, read_tensors
-from sphere_rpn_core.processes import Team
 from sphere_rpn_core.training.batches import batch_of
 from sphere_rpn_core.training.learner import Learner
 from sphere_rpn_core.training.recipes import RECIPES
+from sphere_rpn_core.util.distributed import ProcessGroup
 
 
 def furniture_only():
@@ -38,13 +38,13 @@ def test_a_tiny_network_learns_a_scene(recipe):
     narrow = (32,) * len(shape.widths)
     network = Network(
         replace(shape, voxel_size=0.06, widths=narrow, pyramid=narrow, blocks=(1,) * len(narrow))
-    ).randomise()
-    learner = Learner(network, engine, replace(RECIPES[recipe], learning_rate=0.004), Team(0, 1))
+    ).randomize()
+    learner = Learner(network, engine, replace(RECIPES[recipe], learning_rate=0.004), ProcessGroup(0, 1))
     for step in range(200):
         learner.gradients(batch_of([sample]))
         learner.update(step / 200)
     found = Detector(network, engine).detect_batch(
-        [Request(sample.xyz, sample.rgb, level=Level(np.eye(3), np.zeros(3), True))]
+        [Request(sample.xyz, sample.rgb, gravity_frame=GravityFrame(np.eye(3), np.zeros(3), True))]
     )[0]
     truth = [
         (CLASSES[sample.label[sample.instance == i][0]], sample.xyz[sample.instance == i].mean(0)) for i in (1, 2, 3)
@@ -73,7 +73,7 @@ def dataset(tmp_path):
     return tmp_path / "data"
 
 
-def test_generation_is_seeded_and_labelled(cli, tmp_path):
+def test_generation_is_seeded_and_labeled(cli, tmp_path):
     for name, workers in (("one", 1), ("two", 2)):
         assert cli("generate", tmp_path / name, "--rooms", 2, "--views", 1, "--whole", 1, "--workers", workers)[0] == 0
     files = sorted(path.name for path in (tmp_path / "one").iterdir())

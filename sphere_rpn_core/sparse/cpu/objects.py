@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...arrays import Array
-from ...compiled import kernel, parallel_kernel, prange
+from ...util.arrays import Array
+from ...util.jit import kernel, parallel_kernel, prange
 from .. import formulas
 from ..spheres import MIN_DISTANCE
 

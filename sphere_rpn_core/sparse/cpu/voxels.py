@@ -1,30 +1,19 @@
 """Voxels from points, their levels, and their neighbour tables."""
 
-from typing import Any
-
 import numpy as np
 
-from ...arrays import Array
-from ...compiled import inlined, kernel, parallel_kernel, prange
+from ...geometry.downsample import hash_slot
+from ...util.arrays import Array
+from ...util.jit import kernel, parallel_kernel, prange
 from .. import formulas
 from ..formulas import AXIS_BITS, HALF_EXTENT
 from ..grid import MOMENTS
 from .simd import add_row
 
 _spread = kernel(formulas.spread)
-NO_COLOUR = np.empty((0, 3), np.uint8)
+NO_COLOR = np.empty((0, 3), np.uint8)
 _CHUNK = 1024  # points that are located at once
 _MASK = 2 * HALF_EXTENT - 1
-
-
-@inlined
-def _slot(slots: Array, packed: Array, key: int) -> Any:
-    """Where `key` is, or belongs, in an open-addressed hash table of rows of `packed`."""
-    mask = np.uint64(len(slots) - 1)
-    at = np.uint64(key * 0x2545F4914F6CDD1D >> 36) & mask
-    while slots[at] >= 0 and packed[np.uint64(slots[at])] != key:
-        at = (at + np.uint64(1)) & mask
-    return at
 
 
 @kernel
@@ -54,7 +43,7 @@ def _sum_chunk(
         if key < 0:
             rows[point] = -1
             continue
-        at = _slot(slots, packed, key)
+        at = hash_slot(slots, packed, key)
         if slots[at] < 0:
             slots[at], packed[count] = count, key
             for moment in range(MOMENTS):
@@ -79,7 +68,7 @@ def _sum_points(xyz: Array, rgb: Array, pose: Array, rows: Array, packed: Array,
         if 5 * (count + _CHUNK) > len(slots):  # a roomy table, since a collision is a mispredicted branch
             slots = np.full(4 * len(slots), -1, np.int32)
             for known in range(count):
-                slots[_slot(slots, packed, packed[known])] = known
+                slots[hash_slot(slots, packed, packed[known])] = known
         triples = slice(3 * start, 3 * (start + _CHUNK))
         _locate(flat_xyz[triples], pose, keys, places)
         count = _sum_chunk(
@@ -88,13 +77,13 @@ def _sum_points(xyz: Array, rgb: Array, pose: Array, rows: Array, packed: Array,
     return count
 
 
-def thin(xyz: Array, pose: Array, size: float) -> tuple[Array, Array]:
+def voxel_means(xyz: Array, pose: Array, size: float) -> tuple[Array, Array]:
     """The mean (M, 3) and the number (M,) of the valid points in each cube of side `size`, after a (3, 4) `pose`.
 
     Runs on the calling thread alone, so it never waits for the network.
     """
     packed, sums = np.empty(len(xyz), np.int64), np.empty((len(xyz), MOMENTS))
-    count = _sum_points(xyz, NO_COLOUR, pose / np.float32(size), np.empty(len(xyz), np.int32), packed, sums)
+    count = _sum_points(xyz, NO_COLOR, pose / np.float32(size), np.empty(len(xyz), np.int32), packed, sums)
     cells = (packed[:count, None] >> [2 * AXIS_BITS, AXIS_BITS, 0] & _MASK) - HALF_EXTENT
     return (cells + sums[:count, :3] / sums[:count, 7:]) * size, sums[:count, 7]
 
@@ -135,7 +124,7 @@ def sum_points(xyz: Array, rgb: Array, pose: Array, scan: int, rows: Array, thre
 
 @kernel
 def put_in_order(
-    order: Array, keys: Array, cells: Array, sums: Array, coloured: bool, first: int, rows: Array
+    order: Array, keys: Array, cells: Array, sums: Array, colored: bool, first: int, rows: Array
 ) -> tuple[Array, Array]:
     """Joins voxels of equal key, and returns their cells and moments by key. Renumbers `rows` from `first`."""
     new_row, count = np.empty(len(order) + 1, np.int32), 0
@@ -147,7 +136,7 @@ def put_in_order(
             new_cells[count - 1, axis] = cells[row, axis]
         for moment in range(MOMENTS):
             moments[count - 1, moment] += sums[row, moment]
-    units = np.array([1, 1, 1, 1 / 255, 1 / 255, 1 / 255, 1 / 765**2, coloured])
+    units = np.array([1, 1, 1, 1 / 255, 1 / 255, 1 / 255, 1 / 765**2, colored])
     for row in range(count):
         share = 1 / moments[row, 7]
         for moment in range(MOMENTS):
@@ -181,7 +170,7 @@ def family(cells: Array, parents: Array, outputs: int, down: bool) -> Array:
 
 
 @parallel_kernel
-def neighbours(cells: Array, parents: Array, parent_neighbours: Array, children: Array) -> Array:
+def neighbors(cells: Array, parents: Array, parent_neighbors: Array, children: Array) -> Array:
     """Each neighbour is a child of one of the parent's neighbours, so nothing is searched for."""
     table = np.empty((27, len(cells)), np.int32)
     for block in prange(-(-len(cells) // 1024)):
@@ -191,14 +180,14 @@ def neighbours(cells: Array, parents: Array, parent_neighbours: Array, children:
                 x = (cells[row, 1] & 1) + offset // 9 + 1
                 y = (cells[row, 2] & 1) + offset // 3 % 3 + 1
                 z = (cells[row, 3] & 1) + offset % 3 + 1
-                uncle = parent_neighbours[np.uint64((x >> 1) * 9 + (y >> 1) * 3 + (z >> 1)), parent]
+                uncle = parent_neighbors[np.uint64((x >> 1) * 9 + (y >> 1) * 3 + (z >> 1)), parent]
                 child = children[np.uint64((x & 1) * 4 + (y & 1) * 2 + (z & 1)), np.uint64(max(uncle, 0))]
                 table[offset, row] = child | uncle >> 31
     return table
 
 
 @kernel
-def neighbours_by_search(keys: Array, cells: Array) -> Array:
+def neighbors_by_search(keys: Array, cells: Array) -> Array:
     """For the top level, which has no parents. `keys` are the cells' sorted Morton keys."""
     table = np.empty((27, len(cells)), np.int32)
     for row in range(len(cells)):

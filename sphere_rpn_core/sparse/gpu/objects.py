@@ -75,11 +75,11 @@ def merge(
         index = tl.arange(0, width)
         sphere = scan * count + index
         scores = tl.load(score + sphere, index < count, -1.0)
-        live, centre = scores >= 0, geometry + 4 * sphere
-        allowed = _within(position + 3 * row, mine, centre, live, reach)
+        live, center = scores >= 0, geometry + 4 * sphere
+        allowed = _within(position + 3 * row, mine, center, live, reach)
         likely = tl.load(probability + row[:, None] * classes + tl.load(label + sphere, live, 0)[None, :], allowed, 0.0)
-        miss = _squared_distance((vote + 3 * row)[:, None], mine[:, None], centre[None, :], live[None, :])
-        claims = _claim(scores[None, :], likely, miss, tl.load(centre + 3, live, 1.0)[None, :], sharpness)
+        miss = _squared_distance((vote + 3 * row)[:, None], mine[:, None], center[None, :], live[None, :])
+        claims = _claim(scores[None, :], likely, miss, tl.load(center + 3, live, 1.0)[None, :], sharpness)
         claims = tl.where(allowed & (likely >= min_probability), claims, 0.0)
         winner = tl.where(tl.max(claims, 1) > 0, tl.argmax(claims, 1), -1)
         tl.store(owner + row, winner, mine)

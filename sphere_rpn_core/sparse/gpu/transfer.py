@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...arrays import Array
+from ...util.arrays import Array
 from ..grid import Scan
 from .voxels import HEADER
 
@@ -46,7 +46,7 @@ class Upload:
         (header, xyz, rgb), end = (part.numpy() for part in self._staged), 0
         for row, scan in zip(header, scans, strict=True):
             start, end = end, end + len(scan.xyz)
-            row[:12] = (scan.to_level / np.float32(voxel_size)).ravel().view(np.int32)
+            row[:12] = (scan.to_gravity / np.float32(voxel_size)).ravel().view(np.int32)
             row[12:14] = end, scan.rgb is not None
             xyz[start:end] = scan.xyz
             if scan.rgb is not None:

@@ -58,14 +58,14 @@ def point_keys(
     tl.store(values + 9 * point, ((x - i) * _PLACE_STEPS).to(tl.int32))
     tl.store(values + 9 * point + 1, ((y - j) * _PLACE_STEPS).to(tl.int32))
     tl.store(values + 9 * point + 2, ((z - k) * _PLACE_STEPS).to(tl.int32))
-    coloured = tl.load(header + scan * _HEADER + 13, valid, 0)
+    colored = tl.load(header + scan * _HEADER + 13, valid, 0)
     brightness = tl.zeros([block], tl.int32)
     for channel in tl.static_range(3):
-        value = tl.load(rgb + 3 * point + channel, coloured > 0, 0).to(tl.int32)
+        value = tl.load(rgb + 3 * point + channel, colored > 0, 0).to(tl.int32)
         tl.store(values + 9 * point + 3 + channel, value)
         brightness += value
     tl.store(values + 9 * point + 6, brightness * brightness)
-    tl.store(values + 9 * point + 7, coloured)
+    tl.store(values + 9 * point + 7, colored)
     tl.store(values + 9 * point + 8, valid.to(tl.int32))
 
 
@@ -137,8 +137,8 @@ def family(
 
 
 @triton.jit
-def neighbours(
-    cells: tl.tensor, parents: tl.tensor, parent_neighbours: tl.tensor, children: tl.tensor, table: tl.tensor,
+def neighbors(
+    cells: tl.tensor, parents: tl.tensor, parent_neighbors: tl.tensor, children: tl.tensor, table: tl.tensor,
     rows: tl.tensor, parent_rows: tl.tensor, block: tl.constexpr,
 ) -> None:  # fmt: skip
     """Each neighbour is a child of one of the parent's neighbours."""
@@ -146,13 +146,13 @@ def neighbours(
     scan, x, y, z = _cell(cells, row, rows)
     i, j, k = (x & 1) + offset // 9 + 1, (y & 1) + offset // 3 % 3 + 1, (z & 1) + offset % 3 + 1
     parent = tl.load(parents + row, scan >= 0, 0)
-    uncle = tl.load(parent_neighbours + ((i >> 1) * 9 + (j >> 1) * 3 + (k >> 1)) * parent_rows + parent, scan >= 0, -1)
+    uncle = tl.load(parent_neighbors + ((i >> 1) * 9 + (j >> 1) * 3 + (k >> 1)) * parent_rows + parent, scan >= 0, -1)
     child = tl.load(children + ((i & 1) * 4 + (j & 1) * 2 + (k & 1)) * parent_rows + uncle, uncle >= 0, -1)
     tl.store(table + offset * rows + row, child, row < rows)
 
 
 @triton.jit
-def neighbours_by_search(
+def neighbors_by_search(
     cells: tl.tensor, table: tl.tensor, rows: tl.tensor, level: tl.tensor, steps: tl.constexpr, block: tl.constexpr
 ) -> None:
     """For the top level, which has no parents: a binary search of `steps` among its sorted cells."""

@@ -1,0 +1,1 @@
+"""Rigid transforms, boxes, spheres, voxel downsampling and range images."""

@@ -1,0 +1,1 @@
+"""The lasting map of objects."""

@@ -1,0 +1,1 @@
+"""The output topics and their ROS messages, as plain dictionaries."""

@@ -1,0 +1,126 @@
+"""The outputs as ROS messages in plain dictionaries, which the node and bag replay each turn into their own types.
+
+Fields that are left out keep their defaults.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ..classes import color_of
+from ..cloud.cloud import Cloud, point_columns
+from ..cloud.pointcloud2 import message_fields, packed_color
+from ..errors import InputError
+from ..geometry.boxes import Box
+from ..mapping.snapshot import MappedObject
+from ..navigation.keepout import Keepout
+from ..sensors.frame import DetectedFrame, Frame
+from ..util.arrays import Array
+from ..util.time import SECOND
+
+Message = dict[str, Any]
+UNLABELED = 65535
+
+
+def header(stamp: int, frame_id: str) -> Message:
+    return {"stamp": {"sec": stamp // SECOND, "nanosec": stamp % SECOND}, "frame_id": frame_id}
+
+
+def header_of(frame: Frame) -> Message:
+    return header(frame.stamp, frame.frame_id)
+
+
+def vector(values: Sequence[float] | Array) -> Message:
+    return dict(zip("xyzw", map(float, values), strict=False))
+
+
+def pose(position: Sequence[float] | Array, rotation: Array | None = None) -> Message:
+    quaternion = (0, 0, 0, 1) if rotation is None else Rotation.from_matrix(rotation).as_quat()
+    return {"position": vector(position), "orientation": vector(quaternion)}
+
+
+def detection(head: Message, label: str, score: float, center: Array, bounds: Box | float, identity: str) -> Message:
+    """`bounds` is a box, or the radius of a sphere about `centre`."""
+    if isinstance(bounds, Box):
+        bbox = {"center": pose(bounds.center, bounds.rotation), "size": vector(bounds.size)}
+    else:
+        bbox = {"center": pose(center), "size": vector([2 * bounds] * 3)}
+    result = {"hypothesis": {"class_id": label, "score": float(score)}, "pose": {"pose": pose(center)}}
+    return {"header": head, "results": [result], "bbox": bbox, "id": identity}
+
+
+def read_detection(message: Any) -> tuple[str, float, Array, Box, str]:
+    """The arguments of `detection`, from a real Detection3D."""
+    center, size, turn = message.bbox.center.position, message.bbox.size, message.bbox.center.orientation
+    rotation = Rotation.from_quat([turn.x, turn.y, turn.z, turn.w or (turn.x == turn.y == turn.z == 0)]).as_matrix()
+    box = Box(np.array([center.x, center.y, center.z]), np.array([size.x, size.y, size.z]), rotation)
+    if not len(message.results):
+        raise InputError("a Detection3D has no results, and so no class")
+    best = max((result.hypothesis for result in message.results), key=lambda hypothesis: hypothesis.score)
+    return best.class_id, best.score, box.center, box, message.id
+
+
+def transforms(stamp: int, links: Sequence[tuple[str, str, Array]]) -> Message:
+    """A TFMessage from parents, children and (4, 4) matrices."""
+    poses = [(parent, child, pose(matrix[:3, 3], matrix[:3, :3])) for parent, child, matrix in links]
+    stamped = [
+        {
+            "header": header(stamp, parent),
+            "child_frame_id": child,
+            "transform": {"translation": p["position"], "rotation": p["orientation"]},
+        }
+        for parent, child, p in poses
+    ]
+    return {"transforms": stamped}
+
+
+def detections(result: DetectedFrame, bbox: str) -> Message:
+    head = header_of(result.posed.frame)
+    found = [
+        detection(head, o.label, o.score, o.center, o.box if bbox == "box" else o.radius, identity)
+        for o, identity in zip(result.found.objects, result.ids, strict=True)
+    ]
+    return {"header": head, "detections": found}
+
+
+def spheres(result: DetectedFrame) -> Message:
+    found = [
+        {"center": vector(o.center), "radius": o.radius, "class_id": o.label, "score": o.score, "id": identity}
+        for o, identity in zip(result.found.objects, result.ids, strict=True)
+    ]
+    return {"header": header_of(result.posed.frame), "spheres": found}
+
+
+def labeled_points(result: DetectedFrame, classes: Sequence[str]) -> Message:
+    frame, found = result.posed.frame, result.found
+    palette = packed_color(np.array([*map(color_of, classes), (0, 0, 0)], np.uint8))
+    labels = {"label": found.semantic.astype(np.uint16), "instance": found.instance.astype(np.int16)}
+    columns = point_columns(frame.cloud.xyz, None) | {"rgb": palette.take(found.semantic)} | labels
+    return {"header": header_of(frame), **message_fields(Cloud.of(columns, len(frame.cloud.records)))}
+
+
+def points(frame: Frame, xyz: Array) -> Message:
+    return {"header": header_of(frame), **message_fields(Cloud.of(point_columns(xyz, None))), "is_dense": True}
+
+
+def label_info(classes: Sequence[str], threshold: float) -> Message:
+    return {
+        "class_map": [{"class_id": index, "class_name": name} for index, name in enumerate(classes)],
+        "threshold": threshold,
+    }
+
+
+def mapped_object(head: Message, mapped: MappedObject) -> Message:
+    return detection(head, mapped.label, mapped.score, mapped.box.center, mapped.box, str(mapped.id))
+
+
+def objects(head: Message, objects: Sequence[MappedObject]) -> Message:
+    return {"header": head, "detections": [mapped_object(head, mapped) for mapped in objects]}
+
+
+def occupancy_grid(head: Message, mask: Keepout) -> Message:
+    height, width = mask.cost.shape
+    info = {"resolution": mask.resolution, "width": width, "height": height, "origin": pose([*mask.origin, 0])}
+    return {"header": head, "info": info, "data": mask.cost.ravel()}

@@ -1,0 +1,82 @@
+"""posed frames -> detections -> object map. The node and bag replay both run this, so their results agree."""
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..classes import known_class
+from ..detector import Detector, Request
+from ..mapping.object_map import ObjectMap
+from ..navigation.navigator import Navigator
+from ..results import Detections
+from ..sensors.accumulation import Accumulator
+from ..sensors.frame import DetectedFrame, PosedFrame
+from ..sensors.ground import GroundTracker
+from ..sensors.pose_lookup import PoseLookup
+from ..sensors.tf_buffer import TransformBuffer
+from ..util.text import split_csv
+from .settings import Settings
+
+
+class Pipeline:
+    """One thread may call `process` while another uses `poses`, `map` and `navigator`."""
+
+    def __init__(self, detector: Detector, settings: Settings, transforms: TransformBuffer | None = None) -> None:
+        self.detector = detector
+        self.transforms = transforms or TransformBuffer()
+        self._ground = GroundTracker()
+        self.poses = PoseLookup(self.transforms, self._ground)
+        self.map = ObjectMap(detector.traits, settings.odom_frame, settings.map_frame)
+        self.navigator = Navigator(detector.object_classes)
+        self._accumulators: dict[str, Accumulator] = defaultdict(Accumulator)
+        self.configure(settings)
+
+    def configure(self, settings: Settings) -> None:
+        """Takes all of the settings, or raises InputError and takes none."""
+        classes = self.detector.object_classes
+        wanted = {known_class(name, classes) for name in split_csv(settings.classes)}
+        self.navigator.configure(settings)
+        self._wanted_classes = wanted or set(classes)
+        self.settings = settings
+
+    def process(self, batch: Sequence[PosedFrame]) -> list[DetectedFrame]:
+        settings = self.settings
+        batch = [self._with_up_selected(posed) for posed in batch]
+        requests = [self._request(posed, settings) for posed in batch]
+
+        started = time.perf_counter()
+        detections = self.detector.detect_batch(requests, settings.min_score)
+        seconds = time.perf_counter() - started
+
+        results = []
+        for posed, request, found in zip(batch, requests, detections, strict=True):
+            wanted = self._wanted(found, posed, settings)
+            ids = self.map.update(posed, np.asarray(request.xyz), wanted, settings)
+            own = wanted.of_first_points(len(posed.frame.cloud))
+            results.append(DetectedFrame(posed=posed, found=own, ids=ids, seconds=seconds))
+        return results
+
+    def _with_up_selected(self, posed: PosedFrame) -> PosedFrame:
+        if not posed.hypotheses:
+            return posed
+        cloud = posed.frame.cloud
+        selected = self.detector.select_gravity_frame(posed.hypotheses, cloud.xyz, cloud.rgb)
+        self._ground.vote(posed.frame.sensor, selected.up)
+        return replace(posed, gravity_frame=selected)
+
+    def _request(self, posed: PosedFrame, settings: Settings) -> Request:
+        xyz, rgb = self._accumulators[posed.frame.sensor].accumulate(posed, settings.fuse_frames)
+        return Request(xyz, rgb, gravity_frame=posed.gravity_frame)
+
+    def _wanted(self, found: Detections, posed: PosedFrame, settings: Settings) -> Detections:
+        max_range = settings.max_range or np.inf
+        origin = posed.sensor_origin
+        kept = [
+            index
+            for index, detected in enumerate(found.objects)
+            if detected.label in self._wanted_classes and np.linalg.norm(detected.center - origin) <= max_range
+        ]
+        return found.keeping(kept)

@@ -1,0 +1,30 @@
+"""Runs every compiled path once, so that the first real frame is as fast as the rest."""
+
+import numpy as np
+
+from ..cloud.cloud import Cloud, point_columns
+from ..detector import Detector
+from ..sensors.frame import Frame
+from .pipeline import Pipeline
+from .settings import Settings
+
+_POINTS = 6000
+
+
+def warm_up(detector: Detector) -> None:
+    cloud = _corner_of_a_room()
+    scores = [found.score for found in detector.detect(cloud.xyz, cloud.rgb, min_score=0).objects]
+    settings = Settings(min_score=min(scores[:2], default=0.0))  # so that two objects reach the map
+    pipeline = Pipeline(detector, settings)
+    pipeline.transforms.add("odom", "sensor", 0, (0, 0, 1, 1, 0, 0, 0), static=True)
+    for stamp in range(2):
+        posed = pipeline.poses.pose(Frame("points", stamp, "sensor", cloud), settings)
+        pipeline.navigator.surroundings(posed)
+        pipeline.process([posed])
+
+
+def _corner_of_a_room() -> Cloud:
+    rng = np.random.default_rng(0)
+    xyz = rng.uniform(-1, 1, (_POINTS, 3)).astype(np.float32)
+    xyz[np.arange(_POINTS), rng.integers(3, size=_POINTS)] = 1
+    return Cloud.of(point_columns(xyz, rng.integers(256, size=xyz.shape, dtype=np.uint8)))

@@ -1,1 +1,0 @@
-"""What a moving robot needs on top of single frames."""

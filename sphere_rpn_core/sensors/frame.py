@@ -1,0 +1,62 @@
+"""One cloud on its way through the pipeline: as it arrived, with its poses, and with its objects."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..cloud.cloud import Cloud
+from ..cloud.gravity import GravityFrame
+from ..results import Detections
+from ..util.arrays import Array
+
+BLIND_BELOW = 40  # valid points, or voxels of them
+
+
+@dataclass(frozen=True)
+class Frame:
+    sensor: str  # its topic
+    stamp: int  # nanoseconds
+    frame_id: str
+    cloud: Cloud
+
+
+@dataclass(frozen=True, kw_only=True)
+class PosedFrame:
+    """A frame with its (4, 4) transforms, where they exist."""
+
+    frame: Frame
+    gravity_frame: GravityFrame
+    to_base: Array | None = None
+    to_odom: Array | None = None
+    odom_to_map: Array | None = None
+    transform_problem: str = ""  # why transforms that exist could not be used
+    hypotheses: tuple[GravityFrame, ...] = ()  # where up is in doubt, all that `gravity_frame` could be
+    in_sensor_frame: bool = True  # if not, nothing says from where the points were seen
+
+    @property
+    def sensor_origin(self) -> Array:
+        """(3,) in the cloud, from where ranges count: the sensor, or else the robot, or else the middle."""
+        if self.in_sensor_frame:
+            return np.zeros(3)
+        if self.to_base is None:
+            return self.gravity_frame.origin
+        return np.linalg.inv(self.to_base)[:3, 3]
+
+    @property
+    def to_fixed(self) -> Array | None:
+        """Into the map's frame if there is a localiser, and else into odometry's."""
+        if self.to_odom is None or self.odom_to_map is None:
+            return self.to_odom
+        return np.asarray(self.odom_to_map @ self.to_odom)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DetectedFrame:
+    posed: PosedFrame
+    found: Detections
+    ids: list[str]  # of its objects in the map; empty strings without a fixed frame
+    seconds: float  # that the detector took for its batch
+
+    @property
+    def blind(self) -> bool:
+        return not self.found.objects and np.count_nonzero(self.found.semantic >= 0) < BLIND_BELOW

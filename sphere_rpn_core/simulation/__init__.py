@@ -1,0 +1,1 @@
+"""Generated rooms, and simulated robots that tour them."""

@@ -1,0 +1,97 @@
+"""Makes a dataset of generated rooms. The same seed gives the same files."""
+
+import multiprocessing
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from ..classes import CLASSES
+from ..data.folder import write_description, write_sample
+from ..data.sample import Sample
+from ..util.arrays import Array
+from .rooms.furnish import furnished_room
+from .rooms.layout import Layout
+from .rooms.library import Library
+from .rooms.rng import Rng
+from .rooms.scene import Scene
+from .rooms.sensors import Camera, Lighting, camera_pose, fused_scan, lidar_sweep
+
+SPACING = 0.02  # metres between stored points
+_MIN_POINTS = 2000
+_library = Library({})
+
+
+def lighting_for(room: Layout, dice: Rng) -> Lighting:
+    return Lighting(np.array([*dice.pick(list(room.free_spots()[::7])), dice(1.5, room.height - 0.3)]), dice(0.3, 0.9))
+
+
+def viewpoint(scene: Scene, spots: Array, dice: Rng, height: float) -> Array:
+    """A camera pose that looks towards an object and is not up against anything."""
+    labels = sorted({thing.label for thing in scene.things})
+    probe, best = Camera(8, 6).rays(), (-1.0, np.eye(4))
+    label = dice.pick(labels) if labels else None
+    targets = [
+        v.mean(0) for v, thing in zip(scene.vertices_of_things, scene.things, strict=True) if thing.label == label
+    ]
+    for _ in range(8):
+        position = np.array([*spots[dice.count(0, len(spots) - 1)], height])
+        x, y, z = (dice.pick(targets) if targets else np.array([*spots.mean(0), 1])) - position
+        pitch = np.arctan2(-z, np.hypot(x, y)) * dice(0.4, 1) + dice.about(0.1) + 0.1 * (height > 1)
+        pose = camera_pose(position, np.arctan2(y, x) + dice.about(0.25), np.clip(pitch, -0.25, 0.8))
+        openness = float(np.percentile(scene.free_distance(position, probe @ pose[:3, :3].T), 30))
+        best = max(best, (openness, pose), key=lambda option: option[0])
+        if openness > dice(1.2, 2.4):
+            break
+    return best[1]
+
+
+@dataclass(frozen=True)
+class Order:
+    """What to generate."""
+
+    views: int  # of each room
+    whole: float  # the chance of a fused scan of it, and twice that of a lidar sweep
+    seed: int
+    kind: str | None = None  # of room; None for all
+    camera: str | None = None  # a kind of `Camera`; None for all
+
+
+def scans_of_room(number: int, library: Library, order: Order) -> Iterator[tuple[str, Sample]]:
+    """Named scans in the room's coordinates."""
+    dice, views, whole = Rng((order.seed, number)), order.views, order.whole
+    room = furnished_room(dice, library, order.kind)
+    scene, spots, lighting = Scene(room.shape), room.free_spots(), lighting_for(room, dice)
+    for index in range(views):
+        camera = Camera.random(dice, order.camera)
+        on_a_robot = dice.chance(0.65 if camera.kind == "stereo" else 0.2)
+        pose = viewpoint(scene, spots, dice, 0.2 + 0.9 * dice(0, 1) ** 2 if on_a_robot else dice(1.1, 1.8))
+        yield f"view{index}", camera.look(scene, pose, lighting, dice).moved(pose)
+    if dice.chance(whole):
+        yield "room", fused_scan(scene, spots, lighting, dice)
+    if views and dice.chance(whole / 2):
+        yield "lidar", lidar_sweep(scene, np.array([*spots[dice.count(0, len(spots) - 1)], dice(0.3, 1.3)]), dice)
+
+
+def generate(out: Path, rooms: int, library: Library, order: Order, workers: int) -> None:
+    write_description(out, CLASSES)
+    job = partial(_write_room, out, order)
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _keep, (library,)) as pool:
+        for _ in tqdm(pool.map(job, range(rooms)), "rooms", rooms, disable=None):
+            pass
+
+
+def _keep(library: Library) -> None:
+    """So that it is sent to each worker once, not with each room."""
+    global _library
+    _library = library
+
+
+def _write_room(out: Path, order: Order, number: int) -> None:
+    for name, scan in scans_of_room(number, _library, order):
+        if len(sample := scan.thinned(SPACING)) >= _MIN_POINTS:
+            write_sample(out / f"{order.seed}_{number:05d}_{name}.ply", sample)

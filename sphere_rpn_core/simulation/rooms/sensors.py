@@ -1,0 +1,146 @@
+"""Simulated depth cameras and lidars, with the faults of real ones."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy import ndimage
+
+from ...classes import CLASSES
+from ...data.sample import UNKNOWN_INSTANCE, Sample
+from ...geometry.rigid import yaw_rotation
+from ...util.arrays import Array
+from .rng import Rng
+from .scene import Scene, noise, surface_color
+from .shapes import Point
+
+_OPTICAL_AXES = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])
+_ADRIFT = 0.15  # metres from its surface, beyond the noise
+_CLUTTER = CLASSES.index("clutter")
+
+
+def camera_pose(position: Point, yaw: float, pitch: float) -> Array:
+    """(4, 4) from optical axes to the room. A positive `pitch` looks down."""
+    cos, sin = np.cos(pitch), np.sin(pitch)
+    pose = np.eye(4)
+    pose[:3, :3] = yaw_rotation(yaw) @ [[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]] @ _OPTICAL_AXES
+    pose[:3, 3] = position
+    return pose
+
+
+@dataclass(frozen=True)
+class Lighting:
+    lamp: Array
+    ambient: float = 0.6
+
+
+@dataclass(frozen=True)
+class Camera:
+    """`kind` is how depth goes wrong: "structured" light, "stereo", or "filled" for holes painted over."""
+
+    width: int = 640
+    height: int = 480
+    field_of_view: float = 60  # degrees, across
+    kind: str = "structured"
+    noise: float = 0.002  # metres of depth error at 1 m; it grows with the square of the range
+    reach: float = 8
+
+    @classmethod
+    def random(cls, dice: Rng, kind: str | None = None) -> "Camera":
+        """A camera of just enough resolution for training."""
+        kind = kind or dice.pick(["structured"] * 2 + ["stereo"] * 2 + ["filled"] * 3)
+        if kind == "stereo":  # the more pixels, the more of the space between objects their smeared edges fill
+            width, height = dice.pick([(272, 160), (424, 240), (560, 316), (640, 360)])
+            return cls(width, height, dice(68, 90), kind, dice(0.001, 0.006), dice(4, 8))
+        return cls(216, 162, dice(54, 66), kind, dice(0.0004, 0.0025), 10 if kind == "filled" else dice(4.5, 9))
+
+    def rays(self) -> Array:
+        """(height * width, 3) in optical axes, with z = 1."""
+        focal = self.width / 2 / np.tan(np.radians(self.field_of_view) / 2)
+        v, u = np.mgrid[: self.height, : self.width].reshape(2, -1)
+        return np.column_stack(
+            [(u - (self.width - 1) / 2) / focal, (v - (self.height - 1) / 2) / focal, np.ones(len(u))]
+        )
+
+    def look(self, scene: Scene, pose: Array, lighting: Lighting, dice: Rng) -> Sample:
+        """One organised frame in optical axes, with NaN where there is no depth."""
+        rays, image = self.rays(), (self.height, self.width)
+        directions = rays @ pose[:3, :3].T
+        hits = scene.cast(pose[:3, 3], directions)
+        light = scene.light(hits, lighting.lamp, lighting.ambient, dice.numpy)
+        color = surface_color(hits, ndimage.gaussian_filter(light.reshape(image), 2.2).ravel())
+        color *= np.clip(dice(0.35, 0.6) / color.mean(), 0.6, 1.8) ** dice(0.4, 1)  # automatic exposure
+        color = ndimage.shift(color.reshape(*image, 3), (dice.about(0.4), dice.about(0.6), 0), order=0, mode="nearest")
+        rgb = (255 * (color + dice.numpy.normal(0, dice(0, 0.012), color.shape))).clip(0, 255).astype(np.uint8)
+
+        grazing = -np.einsum("ij,ij->i", hits.normals, directions) / np.linalg.norm(directions, axis=1)
+        patches = 0.5 + 0.5 * np.tanh(noise(hits.points * 6 + dice(0, 30)))
+        lost = (grazing < dice(0.02, 0.2)) | (patches < hits.material[:, 9]) | (hits.distance > self.reach)
+        ragged = np.indices(image) + np.array([self._blotches(1, dice) for _ in "vu"]) * dice(0.1, 0.6) * self._pixel
+        source = np.ravel_multi_index(tuple(ragged.round().astype(int)), image, mode="clip")  # edges are never straight
+        true = hits.distance.clip(0.1, 50)[source]
+        depth = self._measure(true, lost[source], dice)
+        xyz = (rays * np.where(depth > 0.25, depth, np.nan).reshape(-1, 1)).astype(np.float32)
+        # Smeared edges and filled holes leave points in mid-air, which would stretch an object's sphere to the wall.
+        adrift = np.abs(depth - true) > _ADRIFT + 3 * self.noise * true**2
+        label, instance = hits.label[source], hits.instance[source]
+        if self.kind == "stereo":
+            label[adrift], instance[adrift] = _CLUTTER, 0
+        elif self.kind == "filled":  # they keep their class, as they do in images that people have labelled
+            instance[adrift & (instance > 0)] = UNKNOWN_INSTANCE
+        return Sample(xyz, rgb.reshape(-1, 3), label.ravel(), instance.ravel())
+
+    @property
+    def _pixel(self) -> float:
+        """Faults have a size on the image, whatever its resolution: this many pixels make one unit of it."""
+        return self.width / 216
+
+    def _blotches(self, size: float, dice: Rng) -> Array:
+        white = dice.numpy.standard_normal((self.height, self.width), np.float32)
+        field = ndimage.gaussian_filter(white, size * self._pixel)
+        return np.asarray(field / field.std())
+
+    def _measure(self, depth: Array, lost: Array, dice: Rng) -> Array:
+        inverse, pixel, blotches = 1 / depth, self._pixel, partial(self._blotches, dice=dice)
+        step = np.abs(np.diff(inverse, axis=1, append=inverse[:, -1:]))
+        lost = lost | ndimage.binary_dilation(step > 0.04, np.ones((1, 2), bool), mask=blotches(3) > dice(-1, 1))
+        if self.kind == "filled" and not lost.all():
+            nearest = ndimage.distance_transform_edt(lost, return_distances=False, return_indices=True)
+            inverse = inverse[tuple(nearest)]
+            inverse = np.where(lost, ndimage.gaussian_filter(inverse, 2 * pixel), inverse)
+            lost = np.zeros_like(lost)
+        if self.kind == "stereo":
+            inverse = inverse + self.noise * blotches(dice(1, 3))
+            lost |= blotches(2) > dice(1.8, 3.5)
+        else:
+            level = 1.5 * self.noise
+            inverse = np.round((inverse + 0.4 * self.noise * (blotches(0.6) + blotches(20))) / level) * level
+        if self.kind != "structured":
+            inverse = ndimage.gaussian_filter(inverse, dice(0.2, 0.8) * pixel)  # smeared edges
+        return np.where(lost, np.nan, 1 / inverse.clip(0.02))
+
+
+def lidar_sweep(scene: Scene, position: Array, dice: Rng) -> Sample:
+    """One colourless turn of a spinning lidar, in the room's coordinates."""
+    rings, spread = dice.pick([(32, 22), (64, 22), (64, 45), (128, 45)])
+    pitch, yaw = np.meshgrid(np.radians(np.linspace(-spread, spread, rings)), np.linspace(0, 2 * np.pi, 720))
+    directions = np.dstack([np.cos(pitch) * np.cos(yaw), np.cos(pitch) * np.sin(yaw), np.sin(pitch)]).reshape(-1, 3)
+    hits = scene.cast(position, directions)
+    xyz = hits.points + directions * dice.numpy.normal(0, dice(0.003, 0.02), (len(directions), 1))
+    seen = (hits.distance > 0.3) & (hits.distance < 30) & (hits.material[:, 9] < 0.5)
+    return Sample(xyz.astype(np.float32), None, hits.label, hits.instance)[seen]
+
+
+def fused_scan(scene: Scene, spots: Array, lighting: Lighting, dice: Rng) -> Sample:
+    """A whole room as a reconstruction from a hand-held camera gives it, in the room's coordinates."""
+    stations, rays = 24, int(np.clip(len(spots) * 1.2, 2500, 7000))
+    origins = np.column_stack([dice.numpy.choice(spots, stations), dice.numpy.uniform(0.9, 1.8, stations)])
+    directions = dice.numpy.normal(size=(stations * rays, 3)) - [0, 0, 0.35]
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    hits = scene.cast(np.repeat(origins, rays, 0), directions)
+    light = 0.75 + 0.15 * noise(hits.points) + 0.2 * hits.normals @ dice.numpy.normal(0, 0.6, 3) * lighting.ambient
+    rgb = (255 * surface_color(hits, light)).clip(0, 255).astype(np.uint8)
+    xyz = hits.points + hits.normals * (noise(hits.points * 5, 1) * dice(0.001, 0.008))[:, None]
+    seen = (hits.distance < 4.5) & (hits.material[:, 9] < 0.5) & (noise(hits.points * 2, 2) < dice(1.5, 3))
+    seen &= hits.points[:, 2] < dice.pick([2.2, 9])
+    return Sample(xyz.astype(np.float32), rgb, hits.label, hits.instance)[seen]
