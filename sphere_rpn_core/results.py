@@ -20,6 +20,7 @@ class DetectedObject:
     radius: float
     box: Box
     points: int  # how many of the input's points belong to it
+    front: Array | None = None  # (3,) the level unit vector that it faces, if its class has a front and that is known
 
     def as_json(self) -> dict[str, Any]:
         return {

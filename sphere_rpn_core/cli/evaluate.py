@@ -19,7 +19,7 @@ from .bag_options import add_bag_options, settings_of, source_of
 from .options import add_detector_options, add_overwrite_option, load_detector, number
 
 if TYPE_CHECKING:
-    pass
+    from ..util.distributed import ProcessGroup
 
 
 def add_arguments(parser: ArgumentParser) -> None:

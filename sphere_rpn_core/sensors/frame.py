@@ -8,6 +8,7 @@ from ..cloud.cloud import Cloud
 from ..cloud.gravity import GravityFrame
 from ..results import Detections
 from ..util.arrays import Array
+from ..vision.picture import Picture
 
 BLIND_BELOW = 40  # valid points, or voxels of them
 
@@ -18,6 +19,7 @@ class Frame:
     stamp: int  # nanoseconds
     frame_id: str
     cloud: Cloud
+    picture: Picture | None = None  # the camera's own, where it came apart from the cloud
 
 
 @dataclass(frozen=True, kw_only=True)
