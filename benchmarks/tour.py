@@ -7,11 +7,11 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from robots import Robot
 
 from sphere_rpn_core import Detector
 from sphere_rpn_core.evaluation.places import PlaceScores
 from sphere_rpn_core.evaluation.truth import Annotation
+from sphere_rpn_core.simulation.robot import SimulatedRobot
 from sphere_rpn_core.simulation.rooms.furnish import furnished_room
 from sphere_rpn_core.simulation.rooms.library import Library
 from sphere_rpn_core.simulation.rooms.rng import Rng
@@ -58,7 +58,7 @@ def changed_tour(library, seed):
 def score(detector, tours):
     scores, changes, mapped = PlaceScores(REACH), 0, 0
     for stops, truth, left, new in tours:
-        robot = Robot(detector)
+        robot = SimulatedRobot(detector)
         robot.follow(stops)
         found = [
             Annotation(track.label, track.box.center, score=track.score)

@@ -9,7 +9,7 @@ import numpy as np
 from ..cloud.cloud import Cloud, point_columns
 from ..cloud.pointcloud2 import message_fields, packed_color
 from ..data.sample import Sample
-from ..geometry.rigid import yaw_rotation
+from ..geometry.rigid import planar_pose
 from ..messages import builders
 from ..util.arrays import Array
 from .generate import lighting_for
@@ -22,7 +22,14 @@ from .rooms.sensors import Camera, camera_pose
 
 CAMERA_FRAME = "camera_optical_frame"
 _MOUNT = camera_pose((0.1, 0, 1.2), 0, 0.3)
-_WELL_SEEN = 0.01  # of an image, in at least three frames, for an object to be part of the ground truth
+_WELL_SEEN_SHARE = 0.01  # of an image, for an object to be a required part of the ground truth...
+_WELL_SEEN_FRAMES = 3  # ...and in how many frames
+_CLEARANCE = 0.25  # metres between the robot's center and the furniture
+_LAP_SIZE = 0.6  # of the room's
+_GLANCE = 0.5  # radians by which the robot looks to either side...
+_GLANCES = 5  # ...and how often in a lap
+_SLIP = (0.01, 0.005)  # odometry's error with each frame, as a deviation in metres and one in radians
+_LOCALIZATION_ERROR = (0.02, 0.006)  # likewise
 
 
 @dataclass(frozen=True)
@@ -46,63 +53,81 @@ class SimulatedFrame:
 
     def cloud_message(self, stamp: int, labeled: bool = False) -> builders.Message:
         sample = self.sample
-        columns = point_columns(sample.xyz, None) | ({} if sample.rgb is None else {"rgb": packed_color(sample.rgb)})
+        columns = point_columns(sample.xyz, None)
+        if sample.rgb is not None:
+            columns["rgb"] = packed_color(sample.rgb)
         if labeled:
             columns |= {"label": sample.label.astype(np.uint16), "instance": sample.instance.astype(np.uint16)}
         return {"header": builders.header(stamp, CAMERA_FRAME), **message_fields(Cloud.of(columns, self.height))}
 
 
 class Tour:
-    def __init__(self, room: Layout, dice: Rng, camera: Camera) -> None:
-        self.room, self._dice, self._camera, self._lighting = room, dice, camera, lighting_for(room, dice)
+    def __init__(self, room: Layout, rng: Rng, camera: Camera) -> None:
+        self.room = room
+        self._rng = rng
+        self._camera = camera
+        self._lighting = lighting_for(room, rng)
         self._drift = np.eye(4)
-        self._scene = Scene(room.shape)
-        self._seen = np.zeros(len(self._scene.things) + 1, int)
+        self._rebuild_scene()
 
     def lap(self, frames: int) -> Iterator[SimulatedFrame]:
         """Round the room as it is now, looking across it."""
-        dice, self._scene = self._dice, Scene(self.room.shape)
-        spots, middle = self.room.free_spots(0.25), np.array([self.room.width, self.room.depth]) / 2
-        self._seen = np.zeros(len(self._scene.things) + 1, int)
+        self._rebuild_scene()
+        spots = self.room.free_spots(_CLEARANCE)
+        middle = np.array([self.room.width, self.room.depth]) / 2
         for angle in np.linspace(0, 2 * np.pi, frames, endpoint=False):
-            wanted = middle * (1 + 0.6 * np.array([np.cos(angle), np.sin(angle)]))
+            wanted = middle * (1 + _LAP_SIZE * np.array([np.cos(angle), np.sin(angle)]))
             x, y = spots[np.linalg.norm(spots - wanted, axis=1).argmin()]
-            base = _planar(x, y, angle + np.pi + 0.5 * np.sin(5 * angle))
-            slip = _planar(dice.about(0.01), dice.about(0.01), dice.about(0.005))
-            self._drift = self._drift @ base @ slip @ np.linalg.inv(base)
-            believed = base @ _planar(dice.about(0.02), dice.about(0.02), dice.about(0.006))
-            sample = self._camera.look(self._scene, base @ _MOUNT, self._lighting, dice)
-            shown = np.bincount(sample.instance[np.isfinite(sample.xyz[:, 0])], minlength=len(self._seen))
-            self._seen += shown > _WELL_SEEN * len(sample)
-            odometry = self._drift @ base
-            yield SimulatedFrame(
-                sample, self._camera.height, base @ _MOUNT, odometry, believed @ np.linalg.inv(odometry), _MOUNT
-            )
+            yield self._frame_at(planar_pose(x, y, angle + np.pi + _GLANCE * np.sin(_GLANCES * angle)))
 
     def truth(self) -> list[dict[str, Any]]:
         """The room's objects, as in a ground-truth file. Those that the last lap hardly saw are optional."""
+        objects = zip(self._scene.things, self._scene.vertices_of_things, self._frames_seen[1:], strict=True)
         return [
             {
-                "class": thing.label,
-                "position": ((v.min(0) + v.max(0)) / 2).astype(float).round(3).tolist(),
-                "optional": bool(seen < 3),
+                "class": annotation.label,
+                "position": ((vertices.min(0) + vertices.max(0)) / 2).astype(float).round(3).tolist(),
+                "optional": bool(frames_seen < _WELL_SEEN_FRAMES),
             }
-            for thing, v, seen in zip(self._scene.things, self._scene.vertices_of_things, self._seen[1:], strict=True)
+            for annotation, vertices, frames_seen in objects
         ]
 
     def shift(self, index: int, by: Array | None) -> None:
         """Moves the object at `index` of `truth`, or with None takes it away."""
-        thing, shape = self._scene.things[index], self.room.shape
-        own = [part for part in shape.parts if part.thing is thing]
-        shape.parts = [part for part in shape.parts if part.thing is not thing]
-        shape.parts += [] if by is None else [replace(part, vertices=part.vertices + by) for part in own]
+        annotation = self._scene.things[index]
+        shape = self.room.shape
+        own = [part for part in shape.parts if part.thing is annotation]
+        shape.parts = [part for part in shape.parts if part.thing is not annotation]
+        if by is not None:
+            shape.parts += [replace(part, vertices=part.vertices + by) for part in own]
 
+    def _rebuild_scene(self) -> None:
+        self._scene = Scene(self.room.shape)
+        self._frames_seen = np.zeros(len(self._scene.things) + 1, int)  # by instance
 
-def _planar(x: float, y: float, yaw: float) -> Array:
-    return np.block([[yaw_rotation(yaw), np.array([[x], [y], [0]])], [np.eye(4)[3]]])
+    def _frame_at(self, base: Array) -> SimulatedFrame:
+        """`base` is the robot's true pose in the room."""
+        self._drift = self._drift @ base @ self._pose_error(*_SLIP) @ np.linalg.inv(base)
+        odometry = self._drift @ base
+        believed = base @ self._pose_error(*_LOCALIZATION_ERROR)
+        sample = self._camera.look(self._scene, base @ _MOUNT, self._lighting, self._rng)
+        pixels = np.bincount(sample.instance[np.isfinite(sample.xyz[:, 0])], minlength=len(self._frames_seen))
+        self._frames_seen += pixels > _WELL_SEEN_SHARE * len(sample)
+        return SimulatedFrame(
+            sample=sample,
+            height=self._camera.height,
+            to_room=base @ _MOUNT,
+            odometry=odometry,
+            correction=believed @ np.linalg.inv(odometry),
+            mount=_MOUNT,
+        )
+
+    def _pose_error(self, meters: float, radians: float) -> Array:
+        return planar_pose(self._rng.about(meters), self._rng.about(meters), self._rng.about(radians))
 
 
 def demo_tour() -> Iterator[SimulatedFrame]:
     """Needs no downloaded meshes."""
-    dice = Rng(3)
-    return Tour(furnished_room(dice, Library({}), "living_room"), dice, Camera(424, 300, 75, noise=0.001)).lap(30)
+    rng = Rng(3)
+    room = furnished_room(rng, Library({}), "living_room")
+    return Tour(room, rng, Camera(424, 300, 75, noise=0.001)).lap(30)

@@ -17,9 +17,9 @@ from sphere_rpn_core.util.time import SECOND
 
 
 @pytest.fixture
-def robot(detector):
+def robot():
     """It has seen the lounge."""
-    robot = Robot(detector)
+    robot = Robot()
     robot.see(scenes.view(), times=3)
     assert sorted(label for label, _ in robot.objects().values()) == ["chair", "chair", "sofa"]
     return robot
@@ -71,20 +71,20 @@ def test_objects_carry_over_to_the_map_frame_and_survive_a_jump(robot, seconds_u
             assert center == pytest.approx(transform_points(correction, in_odom[number]), abs=0.1)
 
 
-def test_memory_is_bounded(detector):
-    robot = Robot(detector, max_objects=5)
+def test_memory_is_bounded():
+    robot = Robot(max_objects=5)
     for lap in range(4):
         robot.see(scenes.view(), planar(40 * lap) @ scenes.POSE)
     assert len(robot.pipeline.map) == 5
 
 
-def test_a_map_is_saved_only_in_a_lasting_frame_and_loads_whole(robot, detector, tmp_path):
+def test_a_map_is_saved_only_in_a_lasting_frame_and_loads_whole(robot, tmp_path):
     path = tmp_path / "objects.json"
     with pytest.raises(InputError, match="does not outlive"):
         robot.pipeline.map.save(path)
     robot.see(scenes.view(), correction=planar(1, 2))
     robot.pipeline.map.save(path)
-    later = Robot(detector)
+    later = Robot()
     later.pipeline.map.load(path)
     scenes.assert_same(list(later.objects().values()), list(robot.objects().values()), within=0.01)
     assert later.see(scenes.view()).ids == [""] * 3  # until it is localised
@@ -116,7 +116,7 @@ def test_the_real_cabinet_keeps_one_id_all_the_way_round(detector, shared):
     for (depth, color, *_), pose in zip(lines, poses, strict=True):
         xyz = project_depth(np.array(Image.open(folder / depth)) / 5000, 535.4, 539.2, 320.1, 247.6)
         sample = Sample(xyz, np.array(Image.open(folder / color)).reshape(-1, 3), None, None)
-        result = robot.pipeline.process([robot.place(sample, [("odom", "camera", pose)])])[0]
+        result = robot.pipeline.process([robot.pose(sample, [("odom", "camera", pose)])])[0]
         seen += [
             i
             for o, i in zip(result.found.objects, result.ids, strict=True)
