@@ -3,21 +3,22 @@
 import time
 
 import numpy as np
-import scenes
-from live import Live
+from sensor_msgs.msg import PointCloud2
 
-from sphere_rpn_core.cloud.pointcloud2 import message_fields
 from sphere_rpn_core.messages import builders
 from sphere_rpn_core.util.time import nanoseconds
 from sphere_rpn_ros.convert import filled
 
-sample = scenes.look(scenes.lounge(), camera=scenes.Camera())
-fields = message_fields(scenes.cloud_of(sample, 480))
+from .client import Client
+from .views import views
+
+view = views(640, 480, 1)[0]
+fields = view.cloud_message(0)
 
 
 def stream(live, camera, rate, links):
     """Delays in milliseconds, over six seconds."""
-    message, sent, delays = filled(live.cloud_type(), fields), {}, []
+    message, sent, delays = filled(PointCloud2(), fields), {}, []
     for due in time.monotonic() + np.arange(6 * rate) / rate:
         live.stamp += 10**9 // rate
         if links:
@@ -32,12 +33,13 @@ def stream(live, camera, rate, links):
     return delays
 
 
-for threads, links in ((1, []), (2, []), (1, [("odom", "camera_optical", scenes.POSE)])):
-    started, live = time.monotonic(), Live(f"threads:={threads}")
+for threads, links in ((1, []), (2, []), (1, [("odom", "camera_optical", view.to_room)])):
+    started, live = time.monotonic(), Client(f"threads:={threads}")
     live.listen("detections")
-    camera = live.node.create_publisher(live.cloud_type, "points", 2)
+    camera = live.node.create_publisher(PointCloud2, "points", 2)
     live.until(lambda: camera.get_subscription_count(), 300)  # noqa: B023
-    live.detect(camera, fields)
+    first = filled(PointCloud2(), fields)
+    live.until(lambda: live.got["detections"], meanwhile=lambda: camera.publish(first))  # noqa: B023
     start, delays = time.monotonic() - started, stream(live, camera, 10, links)
     inside, alone = map(float, map(live.status()[1].get, ("delay_ms", "detect_ms")))
     stream(live, camera, 60, links)

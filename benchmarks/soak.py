@@ -2,29 +2,37 @@
 
 import sys
 import time
+from contextlib import closing
 
 import numpy as np
-import scenes
-from live import running
 from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import PointCloud2
 
-from sphere_rpn_core.cloud.pointcloud2 import message_fields
 from sphere_rpn_core.messages import builders
 from sphere_rpn_core.util.time import SECOND, nanoseconds
 from sphere_rpn_ros.convert import filled
 
-PERIOD, WARM_UP = 30, 4  # seconds, and periods
-VIEWS = (((320, 240), 2.5, 0), ((212, 120), 1, 0.5), ((640, 480), 4, -0.5), ((424, 240), 2, 0.2))  # size, y, yaw
+from .client import Client
+from .views import views
+
+PERIOD = 30  # seconds
+WARM_UP = 4  # periods
+SIZES = ((320, 240), (212, 120), (640, 480), (424, 240))
 
 
-def clouds_with_poses(live):
+def clouds_with_poses():
     """The last one is broken."""
     clouds = []
-    for size, y, yaw in VIEWS:
-        pose, camera = scenes.camera_pose((0.5, y, 1.3), yaw, 0.3), scenes.Camera(*size, 75)
-        fields = message_fields(scenes.cloud_of(scenes.look(scenes.lounge(), pose, camera), camera.height))
-        clouds.append((filled(live.cloud_type(), fields), pose))
-    return [*clouds, (filled(live.cloud_type(), fields | {"width": 9999}), pose)]
+    for number, size in enumerate(SIZES):
+        view = views(*size, len(SIZES))[number]
+        clouds.append((filled(PointCloud2(), view.cloud_message(0)), view.to_room))
+    return [*clouds, (filled(PointCloud2(), view.cloud_message(0) | {"width": 9999}), view.to_room)]
+
+
+def start_camera(live, qos):
+    camera = live.node.create_publisher(PointCloud2, "points", qos)
+    live.until(camera.get_subscription_count, 300)
+    return camera
 
 
 def flood(live, camera, clouds, rate, rng):
@@ -33,7 +41,7 @@ def flood(live, camera, clouds, rate, rng):
     sent, answered, started = {}, [], time.monotonic()
     while (now := time.monotonic()) < started + PERIOD:
         if now >= started + len(sent) / rate:
-            cloud, pose = clouds[-1 if len(sent) % 10 == 9 else rng.integers(len(VIEWS))]
+            cloud, pose = clouds[-1 if len(sent) % 10 == 9 else rng.integers(len(SIZES))]
             live.stamp += int(SECOND / rate)
             live.send_transforms(live.stamp, [("odom", "eye", pose)])
             sent[live.stamp] = time.monotonic()
@@ -47,14 +55,14 @@ def flood(live, camera, clouds, rate, rng):
 
 
 def soak(live, periods):
-    live.listen("labeled_points", "obstacles", "objects", "keepout")
-    clouds, camera, rate, rng = clouds_with_poses(live), live.camera(), 70.0, np.random.default_rng(0)
+    live.listen("detections", "labeled_points", "obstacles", "objects", "keepout")
+    clouds, camera, rate, rng = clouds_with_poses(), start_camera(live, 2), 70.0, np.random.default_rng(0)
     memory, delays, beyond, silences = [], [], [], []
     print("minute  sent/s  done/s  delay ms  p99 ms  longest silence s  MB")
     for period in range(periods):
         if period % 4 == 3:  # the publisher restarts, with the other reliability
             live.node.destroy_publisher(camera)
-            camera = live.camera(qos=qos_profile_sensor_data if period % 8 == 3 else 2)
+            camera = start_camera(live, qos_profile_sensor_data if period % 8 == 3 else 2)
         count, left, back = flood(live, camera, clouds, rate, rng)
         # Its own memory: how much of the libraries' code is resident depends on what else the computer does.
         memory.append(live.megabytes("RssAnon"))
@@ -74,7 +82,7 @@ def soak(live, periods):
 
 
 if __name__ == "__main__":
-    with running() as live:
+    with closing(Client()) as live:
         soak(live, round(float(sys.argv[1] if sys.argv[1:] else 30) * 60 / PERIOD))
         started = time.monotonic()
         live.process.terminate()

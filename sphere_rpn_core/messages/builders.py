@@ -14,6 +14,7 @@ from ..cloud.cloud import Cloud, point_columns
 from ..cloud.pointcloud2 import message_fields, packed_color
 from ..errors import InputError
 from ..geometry.boxes import Box
+from ..geometry.rigid import pose_values
 from ..mapping.snapshot import MappedObject
 from ..navigation.keepout import Keepout
 from ..sensors.frame import DetectedFrame, Frame
@@ -22,6 +23,7 @@ from ..util.time import SECOND
 
 Message = dict[str, Any]
 UNLABELED = 65535
+_UNLABELED_COLOR = (0, 0, 0)
 
 
 def header(stamp: int, frame_id: str) -> Message:
@@ -42,7 +44,7 @@ def pose(position: Sequence[float] | Array, rotation: Array | None = None) -> Me
 
 
 def detection(head: Message, label: str, score: float, center: Array, bounds: Box | float, identity: str) -> Message:
-    """`bounds` is a box, or the radius of a sphere about `centre`."""
+    """`bounds` is a box, or the radius of a sphere about `center`."""
     if isinstance(bounds, Box):
         bbox = {"center": pose(bounds.center, bounds.rotation), "size": vector(bounds.size)}
     else:
@@ -51,54 +53,59 @@ def detection(head: Message, label: str, score: float, center: Array, bounds: Bo
     return {"header": head, "results": [result], "bbox": bbox, "id": identity}
 
 
+def read_vector(message: Any) -> Array:
+    """(3,) from a real Point or Vector3."""
+    return np.array([message.x, message.y, message.z])
+
+
 def read_detection(message: Any) -> tuple[str, float, Array, Box, str]:
     """The arguments of `detection`, from a real Detection3D."""
-    center, size, turn = message.bbox.center.position, message.bbox.size, message.bbox.center.orientation
-    rotation = Rotation.from_quat([turn.x, turn.y, turn.z, turn.w or (turn.x == turn.y == turn.z == 0)]).as_matrix()
-    box = Box(np.array([center.x, center.y, center.z]), np.array([size.x, size.y, size.z]), rotation)
     if not len(message.results):
         raise InputError("a Detection3D has no results, and so no class")
     best = max((result.hypothesis for result in message.results), key=lambda hypothesis: hypothesis.score)
+    orientation = message.bbox.center.orientation
+    quaternion = [orientation.x, orientation.y, orientation.z, orientation.w]
+    rotation = Rotation.from_quat(quaternion).as_matrix() if any(quaternion) else np.eye(3)  # all zero if left unset
+    box = Box(read_vector(message.bbox.center.position), read_vector(message.bbox.size), rotation)
     return best.class_id, best.score, box.center, box, message.id
 
 
 def transforms(stamp: int, links: Sequence[tuple[str, str, Array]]) -> Message:
     """A TFMessage from parents, children and (4, 4) matrices."""
-    poses = [(parent, child, pose(matrix[:3, 3], matrix[:3, :3])) for parent, child, matrix in links]
-    stamped = [
-        {
-            "header": header(stamp, parent),
-            "child_frame_id": child,
-            "transform": {"translation": p["position"], "rotation": p["orientation"]},
-        }
-        for parent, child, p in poses
-    ]
+    stamped = []
+    for parent, child, matrix in links:
+        values = pose_values(matrix)
+        transform = {"translation": vector(values[:3]), "rotation": vector(values[3:])}
+        stamped.append({"header": header(stamp, parent), "child_frame_id": child, "transform": transform})
     return {"transforms": stamped}
 
 
 def detections(result: DetectedFrame, bbox: str) -> Message:
     head = header_of(result.posed.frame)
-    found = [
-        detection(head, o.label, o.score, o.center, o.box if bbox == "box" else o.radius, identity)
-        for o, identity in zip(result.found.objects, result.ids, strict=True)
-    ]
-    return {"header": head, "detections": found}
+    messages = []
+    for found, identity in zip(result.found.objects, result.ids, strict=True):
+        bounds = found.box if bbox == "box" else found.radius
+        messages.append(detection(head, found.label, found.score, found.center, bounds, identity))
+    return {"header": head, "detections": messages}
 
 
 def spheres(result: DetectedFrame) -> Message:
-    found = [
-        {"center": vector(o.center), "radius": o.radius, "class_id": o.label, "score": o.score, "id": identity}
-        for o, identity in zip(result.found.objects, result.ids, strict=True)
-    ]
-    return {"header": header_of(result.posed.frame), "spheres": found}
+    messages = []
+    for found, identity in zip(result.found.objects, result.ids, strict=True):
+        sphere = {"center": vector(found.center), "radius": found.radius}
+        messages.append(sphere | {"class_id": found.label, "score": found.score, "id": identity})
+    return {"header": header_of(result.posed.frame), "spheres": messages}
 
 
 def labeled_points(result: DetectedFrame, classes: Sequence[str]) -> Message:
-    frame, found = result.posed.frame, result.found
-    palette = packed_color(np.array([*map(color_of, classes), (0, 0, 0)], np.uint8))
-    labels = {"label": found.semantic.astype(np.uint16), "instance": found.instance.astype(np.int16)}
-    columns = point_columns(frame.cloud.xyz, None) | {"rgb": palette.take(found.semantic)} | labels
-    return {"header": header_of(frame), **message_fields(Cloud.of(columns, len(frame.cloud.records)))}
+    frame = result.posed.frame
+    found = result.found
+    palette = packed_color(np.array([*map(color_of, classes), _UNLABELED_COLOR], np.uint8))
+    columns = point_columns(frame.cloud.xyz, None)
+    columns["rgb"] = palette.take(found.semantic)  # -1 takes the last colour...
+    columns["label"] = found.semantic.astype(np.uint16)  # ...and wraps to UNLABELED
+    columns["instance"] = found.instance.astype(np.int16)
+    return {"header": header_of(frame), **message_fields(Cloud.of(columns, height=len(frame.cloud.records)))}
 
 
 def points(frame: Frame, xyz: Array) -> Message:
