@@ -17,8 +17,8 @@ from vision_msgs.msg import Detection3DArray
 from sphere_rpn_core.cloud.pointcloud2 import from_message
 from sphere_rpn_core.geometry.rigid import transform_points
 from sphere_rpn_core.messages.builders import read_detection
+from sphere_rpn_core.report.drawing import Drawing, DrawnObject
 from sphere_rpn_core.report.picture import draw
-from sphere_rpn_core.report.scene import Drawn, Scene
 from sphere_rpn_core.simulation.tour import demo_tour
 
 from .process import ros_process
@@ -32,20 +32,20 @@ def main() -> int:
     with ros_process() as stop:
         node = subprocess.Popen([Path(get_package_prefix("sphere_rpn_ros"), "lib", "sphere_rpn_ros", "detector_node")])
         try:
-            scene = _tour(lambda: stop.is_set() or node.poll() is not None)
+            drawing = _tour(lambda: stop.is_set() or node.poll() is not None)
         except TimeoutError as error:
             print(f"demo: {error}", file=sys.stderr)
             return 1
         finally:
             node.terminate()
             node.wait()
-    print(scene.table())
-    draw(scene, picture)
+    print(drawing.table())
+    draw(drawing, picture)
     print(f"\nwrote {picture}")
-    return 0 if scene.objects else 1
+    return 0 if drawing.objects else 1
 
 
-def _tour(ended: Callable[[], bool]) -> Scene:
+def _tour(ended: Callable[[], bool]) -> Drawing:
     camera = SimulatedCamera()
     clouds: list[Any] = []
     maps: list[Any] = []
@@ -69,7 +69,7 @@ def _tour(ended: Callable[[], bool]) -> Scene:
         colors.append(np.zeros_like(cloud.xyz[::5], np.uint8) if cloud.rgb is None else cloud.rgb[::5])
     maps.clear()
     wait_for("object map", lambda: len(maps) > 1, 10)
-    objects = [Drawn(*read_detection(detection)) for detection in maps[-1].detections]
-    return Scene.of(
+    objects = [DrawnObject(*read_detection(detection)) for detection in maps[-1].detections]
+    return Drawing.of(
         "Objects mapped by the node on a simulated tour", np.concatenate(points), np.concatenate(colors), objects
     )

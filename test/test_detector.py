@@ -142,10 +142,8 @@ def test_a_building_gives_the_objects_of_its_rooms_once_each(detector):
     shifts = [np.array([5.6 * x, 5.6 * y, 3.4 * storey]) for x in range(3) for y in range(2) for storey in range(2)]
     building = Sample.joined([room.moved(np.c_[np.eye(3), shift]) for shift in shifts])
     alone, found = detector.detect(room.xyz, room.rgb).objects, detect_in_tiles(detector, building.xyz, building.rgb)
-    sure = [o for o in found.objects if o.score > 0.7]  # those near the threshold come and go with the voxel grid
     expected = [(o.label, o.center + shift) for shift in shifts for o in alone]
-    scenes.assert_same(scenes.places(sure), expected, within=0.15)
-    assert sum(o.label in ("chair", "sofa") for o in found.objects) == len(expected)
+    scenes.assert_same(scenes.places(found.objects), expected, within=0.15)
     assert (found.semantic >= 0).all()
     assert [o.points for o in found.objects] == np.bincount(found.instance + 1)[1:].tolist()
 

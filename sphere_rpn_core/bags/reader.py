@@ -17,7 +17,8 @@ from ..errors import InputError
 from .storage import Raw, index_of, messages_of
 from .typestores import typestore
 
-CLOUD, TRANSFORMS = "sensor_msgs/msg/PointCloud2", "tf2_msgs/msg/TFMessage"
+CLOUD = "sensor_msgs/msg/PointCloud2"
+TRANSFORMS = "tf2_msgs/msg/TFMessage"
 _SUFFIXES = (".mcap", ".db3", ".bag", ".active")
 
 

@@ -17,9 +17,9 @@ from .writer import writing_bag
 
 
 def write_tour(folder: Path, library: Library, frames: int, seed: int) -> None:
-    dice = Rng((seed, 1 << 30))  # no dataset has a room of this number
-    room = furnished_room(dice, library, dice.pick(["living_room", "office", "bedroom", "dining_room"]))
-    tour = Tour(room, dice, Camera(424, 300, 75))
+    rng = Rng((seed, 1 << 30))  # no dataset has a room of this number
+    room = furnished_room(rng, library, rng.pick(["living_room", "office", "bedroom", "dining_room"]))
+    tour = Tour(room, rng, Camera(424, 300, 75))
     with writing_bag(folder) as bag:
         for index, stop in enumerate(tqdm(tour.lap(frames), "frames", frames, disable=None)):
             stamp = 1000 * SECOND + index * SECOND // 5

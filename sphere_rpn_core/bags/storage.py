@@ -1,7 +1,9 @@
 """The messages of one storage file, in the order they were written. A file that is cut short raises where it ends."""
 
+import bz2
 import os
 import sqlite3
+import struct
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
@@ -9,11 +11,16 @@ from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+import lz4.frame
 from mcap import records as mcap
 from mcap.reader import make_reader
 from mcap.stream_reader import StreamReader
 from rosbags import rosbag1, rosbag2
-from rosbags.rosbag1.reader import Header, RecordType, decompressors, read_uint32
+
+from ..util.time import SECOND
+
+_MESSAGE, _CHUNK, _CONNECTION = b"\x02", b"\x05", b"\x07"  # kinds of record in a ROS 1 bag
+_DECOMPRESS = {b"bz2": bz2.decompress, b"lz4": lz4.frame.decompress}
 
 
 class Raw(NamedTuple):
@@ -62,7 +69,8 @@ def _library_reader(path: Path) -> rosbag1.Reader | rosbag2.Reader:
 
 
 def _kind(name: str) -> str:
-    package, kind = name.partition("/")[0], name.rpartition("/")[2]
+    package = name.partition("/")[0]
+    kind = name.rpartition("/")[2]
     return "tf2_msgs/msg/TFMessage" if kind == "tfMessage" else f"{package}/msg/{kind}"
 
 
@@ -93,27 +101,42 @@ def _sqlite(path: Path) -> Iterator[Raw]:
 
 
 def _ros1(path: Path) -> Iterator[Raw]:
-    connections: dict[int, tuple[str, str]] = {}
+    connections: dict[bytes, tuple[str, str]] = {}
 
     def read(file: BinaryIO) -> Iterator[Raw]:
         while file.read(1):
             file.seek(-1, os.SEEK_CUR)
-            header = Header.read(file)
-            operation, size = header.get_uint8("op"), read_uint32(file)
-            if operation == RecordType.CHUNK and header["compression"] == b"none":
+            header = _ros1_fields(_sized(file))
+            if header[b"op"] == _CHUNK and header[b"compression"] == b"none":
+                file.read(4)
                 continue  # its records follow in place, even if the chunk was never closed
-            data = file.read(size)
-            if len(data) < size:
-                raise EOFError
-            if operation == RecordType.CHUNK:
-                yield from read(BytesIO(decompressors[header.get_string("compression")](data)))
-            elif operation == RecordType.CONNECTION:
-                fields = Header.read(BytesIO(size.to_bytes(4, "little") + data))
-                connections[header.get_uint32("conn")] = header.get_string("topic"), _kind(fields.get_string("type"))
-            elif operation == RecordType.MSGDATA:
-                yield Raw(*connections[header.get_uint32("conn")], header.get_time("time"), data, True)
+            data = _sized(file)
+            if header[b"op"] == _CHUNK:
+                yield from read(BytesIO(_DECOMPRESS[header[b"compression"]](data)))
+            elif header[b"op"] == _CONNECTION:
+                connections[header[b"conn"]] = header[b"topic"].decode(), _kind(_ros1_fields(data)[b"type"].decode())
+            elif header[b"op"] == _MESSAGE:
+                seconds, nanoseconds = struct.unpack("<II", header[b"time"])
+                yield Raw(*connections[header[b"conn"]], seconds * SECOND + nanoseconds, data, True)
 
     with path.open("rb") as file:
         if file.readline(20) != b"#ROSBAG V2.0\n":
             raise ValueError("it does not start like a ROS 1 bag")
         yield from read(file)
+
+
+def _sized(file: BinaryIO) -> bytes:
+    (size,) = struct.unpack("<I", file.read(4))
+    data = file.read(size)
+    if len(data) < size:
+        raise EOFError
+    return data
+
+
+def _ros1_fields(header: bytes) -> dict[bytes, bytes]:
+    fields = {}
+    file = BytesIO(header)
+    while file.tell() < len(header):
+        name, _, value = _sized(file).partition(b"=")
+        fields[name] = value
+    return fields

@@ -21,17 +21,16 @@ def typestore(ros1: bool = False) -> Typestore:
 
 
 def built(kind: str, values: dict[str, Any]) -> Any:
-    """A message for rosbags from a dictionary of `robot.messages`, with ROS's defaults for what that leaves out."""
+    """A message for rosbags from a dictionary of `messages.builders`, with ROS's defaults for what that leaves out."""
     if not values:
         return _default(kind)
-    return typestore().types[kind](
-        **{name: _field(field, values.get(name)) for name, field in typestore().fielddefs[kind][1]}
-    )
+    _constants, fields = typestore().fielddefs[kind]
+    return typestore().types[kind](**{name: _field(field, values.get(name)) for name, field in fields})
 
 
 @cache
 def _default(kind: str) -> Any:
-    return built(kind, {"w": 1.0})
+    return built(kind, {"w": 1.0})  # the one field whose default is not zero is a quaternion's
 
 
 def _field(field: Any, value: Any) -> Any:
@@ -39,7 +38,8 @@ def _field(field: Any, value: Any) -> Any:
     if node == Nodetype.NAME:
         return built(details, value or {})
     if node == Nodetype.BASE:
-        return value if value is not None else "" if details[0] == "string" else 0
+        empty = "" if details[0] == "string" else 0
+        return empty if value is None else value
     (element_node, element), length = details
     if element_node == Nodetype.NAME:
         return [built(element, item) for item in value or ()]

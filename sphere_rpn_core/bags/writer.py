@@ -16,10 +16,16 @@ from .typestores import built, typestore
 
 _NEVER = QosTime(2147483647, 4294967295)
 _QOS = Qos(
-    history=QosHistory.KEEP_LAST, depth=10, reliability=QosReliability.RELIABLE, durability=QosDurability.VOLATILE,
-    deadline=_NEVER, lifespan=_NEVER, liveliness=QosLiveliness.AUTOMATIC, liveliness_lease_duration=_NEVER,
+    history=QosHistory.KEEP_LAST,
+    depth=10,
+    reliability=QosReliability.RELIABLE,
+    durability=QosDurability.VOLATILE,
+    deadline=_NEVER,
+    lifespan=_NEVER,
+    liveliness=QosLiveliness.AUTOMATIC,
+    liveliness_lease_duration=_NEVER,
     avoid_ros_namespace_conventions=False,
-)  # fmt: skip
+)
 
 
 class BagWriter:

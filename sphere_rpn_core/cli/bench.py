@@ -37,7 +37,7 @@ def run(options: Namespace) -> None:
     from tqdm import tqdm
 
     from ..evaluation import bench
-    from ..report.scene import text_table
+    from ..report.tables import text_table
     from ..sparse.choose import choose_device, engines_for
     from ..training.recipes import RECIPES
 

@@ -85,7 +85,8 @@ def _detect(load: Callable[[], "Detector"], path: Path, name: Path, several: boo
 
     cloud = read_cloud(path)  # first, so that a bad file is refused before torch loads
 
-    from ..report.scene import Drawn, Scene, object_rows, text_table
+    from ..report.drawing import Drawing, DrawnObject, object_rows
+    from ..report.tables import text_table
     from ..tiles import detect_in_tiles
 
     detector = load()
@@ -100,12 +101,12 @@ def _detect(load: Callable[[], "Detector"], path: Path, name: Path, several: boo
         with atomic_write(listing) as partial:
             partial.write_text(json.dumps(answer | {"classes": detector.classes}, indent=1))
         write_ply(labeled, with_labels(cloud, found.semantic, found.instance))
-        scene, page = Scene.of_detections(path.name, xyz, found, detector.classes), Page(path.name)
-        draw(scene, picture)
-        page.scene(scene)
+        drawing, page = Drawing.of_detections(path.name, xyz, found, detector.classes), Page(path.name)
+        draw(drawing, picture)
+        page.drawing(drawing)
         page.write(report)
     if options.json:
         return json.dumps({"file": str(path)} | answer if several else answer)
-    drawn = [Drawn(o.label, o.score, o.center, o.box) for o in found.objects]
+    drawn = [DrawnObject(o.label, o.score, o.center, o.box) for o in found.objects]
     table = text_table(object_rows(drawn)) if drawn else "no objects"
     return f"{text_table([[str(path)]])}\n{table}\n" if several else table

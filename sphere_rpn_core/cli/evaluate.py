@@ -54,10 +54,10 @@ def run(options: Namespace) -> int:
         raise InputError("--submission needs --out")
     if options.out:
         refuse_to_overwrite(options.out, options.overwrite)
-    with process_group() as members:
-        members.gather(None)  # nobody writes before all have looked at --out
-        figures = (_dataset if is_dataset(options.inputs[0]) else _bags)(options, members)
-    if members.rank:
+    with process_group() as group:
+        group.gather(None)  # nobody writes before all have looked at --out
+        figures = _dataset(options, group) if is_dataset(options.inputs[0]) else _bags(options, group)
+    if group.rank:
         return 0
     if options.out:
         _write(options.out, figures)
@@ -65,7 +65,7 @@ def run(options: Namespace) -> int:
     return _check(required, figures["mean"] | figures)
 
 
-def _dataset(options: Namespace, members: "ProcessGroup") -> dict[str, Any]:
+def _dataset(options: Namespace, group: "ProcessGroup") -> dict[str, Any]:
     from ..data.open import open_dataset
     from ..evaluation.datasets import evaluate_dataset
 
@@ -73,21 +73,25 @@ def _dataset(options: Namespace, members: "ProcessGroup") -> dict[str, Any]:
         raise InputError("datasets are evaluated one at a time")
     dataset = open_dataset(options.inputs[0], options.split)
     return evaluate_dataset(
-        load_detector(options), dataset, members, options.out / "submission" if options.submission else None
+        load_detector(options), dataset, group, options.out / "submission" if options.submission else None
     )
 
 
-def _bags(options: Namespace, members: "ProcessGroup") -> dict[str, Any]:
+def _bags(options: Namespace, group: "ProcessGroup") -> dict[str, Any]:
     from ..bags.reader import Bag
     from ..evaluation.bags import BagScores, Evaluator, recorded_detections, score_recorded, score_replayed
     from ..evaluation.places import PlaceScores
     from ..pipeline.pipeline import Pipeline
 
-    settings, detector, mine = settings_of(options), load_detector(options), []
-    for path in options.inputs[members.rank :: members.size]:
-        bag, pipeline = Bag(path), Pipeline(detector, settings)
+    settings = settings_of(options)
+    detector = load_detector(options)
+    mine = []
+    for path in options.inputs[group.rank :: group.size]:
+        bag = Bag(path)
+        pipeline = Pipeline(detector, settings)
         evaluator = Evaluator(bag, options.truth, pipeline, options.distance)
-        if live := not options.rerun and recorded_detections(bag):
+        live = None if options.rerun else recorded_detections(bag)
+        if live:
             bag.notes.append(f"scored the recorded {live}; --rerun runs the detector instead")
             mine.append(score_recorded(bag, live, pipeline, evaluator))
         else:
@@ -95,7 +99,7 @@ def _bags(options: Namespace, members: "ProcessGroup") -> dict[str, Any]:
         for note in bag.notes:
             print(note, file=sys.stderr)
     total = BagScores(PlaceScores(options.distance))
-    for part in members.gather(mine):
+    for part in group.gather(mine):
         for scores in part:
             total.absorb(scores)
     return total.figures()
@@ -119,7 +123,7 @@ def _check(required: dict[str, float], figures: dict[str, Any]) -> int:
 
 
 def _table(figures: dict[str, Any]) -> str:
-    from ..report.scene import text_table
+    from ..report.tables import text_table
 
     by_class, overall = score_rows(figures)
     return "\n".join([text_table(by_class), "", *(f"{name}: {value}" for name, value in overall)])

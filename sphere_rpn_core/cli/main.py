@@ -8,11 +8,19 @@ from ..errors import InputError
 from . import bench, detect, evaluate, generate, replay, train
 from .options import Parser
 
-_EXTRAS = {
-    "matplotlib": "report", "plotly": "report", "rosbags": "bags", "mcap": "bags", "embreex": "generate",
-    "trimesh": "generate", "fast_simplification": "generate", "tensorboard": "train", "PIL": "train",
+_EXTRAS = {  # which extra brings each module
+    "matplotlib": "report",
+    "plotly": "report",
+    "rosbags": "bags",
+    "mcap": "bags",
+    "lz4": "bags",
+    "embreex": "generate",
+    "trimesh": "generate",
+    "fast_simplification": "generate",
+    "tensorboard": "train",
+    "PIL": "train",
     "transformers": "teacher",
-}  # fmt: skip
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -24,8 +32,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in (detect, replay, evaluate, train, generate, bench):
         summary, _, example = str(module.__doc__).partition("\n\n")
-        name, layout = module.__name__.rpartition(".")[2], argparse.RawDescriptionHelpFormatter
-        command = commands.add_parser(name, help=summary, description=summary, epilog=example, formatter_class=layout)
+        command = commands.add_parser(
+            module.__name__.rpartition(".")[2],
+            help=summary,
+            description=summary,
+            epilog=example,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     options = parser.parse_args(arguments)

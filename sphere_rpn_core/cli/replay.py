@@ -28,7 +28,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     from ..bags.reader import Bag
 
-    settings, bag = settings_of(options), Bag(options.bag)
+    settings = settings_of(options)
+    bag = Bag(options.bag)
     source = source_of(bag, options)
     recording = bag.path.resolve()
     if options.out.resolve() in (recording, recording.parent) and (options.out / "metadata.yaml").exists():
@@ -43,4 +44,4 @@ def run(options: Namespace) -> None:
     summary = replay(bag, source, Pipeline(load_detector(options), settings), options.out)
     for note in (*summary.notes, summary.timing()):
         print(note, file=sys.stderr)
-    print(summary.scene.title, summary.scene.table(), "", options.out / REPORT, sep="\n")
+    print(summary.drawing.title, summary.drawing.table(), "", options.out / REPORT, sep="\n")

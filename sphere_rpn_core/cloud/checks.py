@@ -7,10 +7,12 @@ from ..errors import InputError
 from ..util.arrays import Array
 
 MAX_POINTS = 200_000_000
+_QUICK_STRIDE = 97  # a look at so few points settles most clouds
+_MAX_UNIT_COLOR = 1.001  # floats up to this run from 0 to 1, with room for rounding
 
 
 def checked_points(xyz: ArrayLike) -> Array:
-    """(N, 3) float32 or float64, from that or from an organised (height, width, 3)."""
+    """(N, 3) float32 or float64, from that or from an organized (height, width, 3)."""
     points = np.asarray(xyz)
     if points.ndim < 2 or points.shape[-1] != 3 or points.dtype.kind not in "fiu":
         raise InputError(f"xyz must be numbers of shape (N, 3), not {points.dtype} of shape {points.shape}")
@@ -30,7 +32,7 @@ def refuse_too_many(points: int) -> None:
 
 
 def checked_colors(rgb: ArrayLike | None, points: int) -> Array | None:
-    """(N, 3) uint8, from that, from floats of 0 to 1 or from 16 bits. One colour all over counts as none."""
+    """(N, 3) uint8, from that, from floats of 0 to 1 or from 16 bits. One color all over counts as none."""
     if rgb is None:
         return None
     colors = np.asarray(rgb)
@@ -44,8 +46,8 @@ def checked_colors(rgb: ArrayLike | None, points: int) -> Array | None:
             raise InputError(f"colours run from {colors.min()} to {top}; they must be 0 to 1, 0 to 255 or 16 bits")
         if top > 255:
             colors = colors // 256
-        elif top <= 1.001 and colors.dtype.kind == "f":
+        elif top <= _MAX_UNIT_COLOR and colors.dtype.kind == "f":
             colors = np.round(colors * 255)
-    if (colors[::97] == colors[:1]).all() and (colors == colors[:1]).all():
+    if (colors[::_QUICK_STRIDE] == colors[:1]).all() and (colors == colors[:1]).all():
         return None
     return np.require(colors, np.uint8, ["C", "A", "W"])

@@ -14,7 +14,7 @@ _SPLIT_COLOR = (("r", "g", "b"), ("red", "green", "blue"), ("diffuse_red", "diff
 
 @dataclass(frozen=True)
 class Cloud:
-    records: Array  # (height, width) structured; the height is 1 unless the cloud is organised
+    records: Array  # (height, width) structured; the height is 1 unless the cloud is organized
 
     def __post_init__(self) -> None:
         if missing := [axis for axis in "xyz" if self.field(axis) is None]:
@@ -23,7 +23,8 @@ class Cloud:
 
     @classmethod
     def of(cls, columns: dict[str, Array], height: int = 1) -> "Cloud":
-        records = np.empty(len(next(iter(columns.values()))), [(n, c.dtype, c.shape[1:]) for n, c in columns.items()])
+        layout = [(name, column.dtype, column.shape[1:]) for name, column in columns.items()]
+        records = np.empty(len(next(iter(columns.values()))), layout)
         for name, column in columns.items():
             records[name] = column
         return cls(records.reshape(height, len(records) // height))
@@ -48,7 +49,7 @@ class Cloud:
         """(N, 3) uint8."""
         for name in ("rgb", "rgba"):
             if (packed := self.field(name)) is not None and packed.itemsize == 4:
-                # Only the bits count: as a float, a colour can be a NaN.
+                # Only the bits count: as a float, a color can be a NaN.
                 bits = np.ascontiguousarray(packed.view(packed.dtype.byteorder + "u4"), "<u4")
                 channels = bits.view(np.uint8).reshape(-1, 4)
                 return checked_colors(np.stack([channels[:, 2], channels[:, 1], channels[:, 0]], 1), len(self))
@@ -61,7 +62,7 @@ class Cloud:
 
 
 def point_columns(xyz: Array, rgb: Array | None) -> dict[str, Array]:
-    """Coordinates and colours under the names that PLY readers expect."""
+    """Coordinates and colors under the names that PLY readers expect."""
     colors = {} if rgb is None else dict(zip(("red", "green", "blue"), rgb.T, strict=True))
     return dict(zip("xyz", xyz.T, strict=True)) | colors
 

@@ -1,5 +1,6 @@
 """Cloud files, each format through its usual library. The libraries load only when their format is met."""
 
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -45,8 +46,9 @@ def _read_ply(path: Path) -> Cloud:
     from plyfile import PlyData
 
     with path.open("rb") as file:
-        for element in PlyData._parse_header(file):
-            _refuse_empty_promise(path, element.count)
+        for line in takewhile(lambda line: not line.startswith(b"end_header"), file):
+            if line.startswith(b"element "):
+                _refuse_empty_promise(path, int(line.split()[-1]))
     vertices = PlyData.read(str(path))["vertex"].data
     return Cloud(np.asarray(vertices)[None])
 

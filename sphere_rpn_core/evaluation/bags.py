@@ -23,18 +23,18 @@ from ..pipeline.pipeline import Pipeline
 from ..sensors.tf_buffer import NotConnectedError, TransformBuffer
 from ..util.time import SECOND, nanoseconds
 from .places import PlaceScores
-from .truth import Annotation, read_truth, things_in_cloud
+from .truth import Annotation, annotations_in_cloud, read_truth
 
 _SAME_MOMENT = SECOND // 10
 _RECENT_CLOUDS = 30
 
 
-class Seen(NamedTuple):
+class ObjectList(NamedTuple):
     """The objects of one frame, or of a map."""
 
     stamp: int
     frame_id: str
-    things: list[Annotation]
+    objects: list[Annotation]
     cloud: Cloud | None = None
 
 
@@ -47,8 +47,10 @@ class BagScores:
 
     def absorb(self, other: "BagScores") -> None:
         self.places.absorb(other.places)
-        self.frames, self.delays = self.frames + other.frames, self.delays + other.delays
-        self.dropped = self.dropped if other.dropped is None else (self.dropped or 0) + other.dropped
+        self.frames += other.frames
+        self.delays += other.delays
+        if other.dropped is not None:
+            self.dropped = (self.dropped or 0) + other.dropped
 
     def figures(self) -> dict[str, Any]:
         figures = self.places.figures() | {"frames": self.frames}
@@ -62,18 +64,23 @@ class Evaluator:
     """Scores frames, and at the end the map, against one kind of ground truth."""
 
     def __init__(self, bag: Bag, truth: str | None, pipeline: Pipeline, reach: float) -> None:
-        self.scores, self._bag, self._pipeline = BagScores(PlaceScores(reach)), bag, pipeline
-        self._classes = classes = pipeline.detector.object_classes
+        self.scores = BagScores(PlaceScores(reach))
+        self._bag = bag
+        self._pipeline = pipeline
+        self._detector = pipeline.detector
+        classes = pipeline.detector.object_classes
         self._listed: list[Annotation] = []
-        self._timed: list[Seen] = []
+        self._timed: list[ObjectList] = []
         if truth and (Path(truth).is_file() or Path(truth).suffix.lower() in (".yaml", ".yml")):
             self._listed = read_truth(Path(truth), classes)
         elif truth:
             messages = bag.messages([bag.named(truth, TYPES["detections"])])
-            self._timed = sorted((_seen(decoded(raw), classes) for raw in messages), key=lambda seen: seen.stamp)
+            self._timed = sorted((_object_list(decoded(raw), classes) for raw in messages), key=lambda seen: seen.stamp)
 
-    def frame(self, seen: Seen) -> None:
-        places, transforms, settings = self.scores.places, self._pipeline.transforms, self._pipeline.settings
+    def frame(self, seen: ObjectList) -> None:
+        places = self.scores.places
+        transforms = self._pipeline.transforms
+        settings = self._pipeline.settings
         if self._listed:
             fixed_frames = (settings.map_frame, settings.odom_frame)
             if fixed := next((name for name in fixed_frames if transforms.connects(name, seen.frame_id)), None):
@@ -82,45 +89,47 @@ class Evaluator:
             truth = self._truth_at(seen)
             if truth is None:
                 return
-            places.add(truth, seen.things)
-            places.follow_ids(truth, seen.things)
+            places.add(truth, seen.objects)
+            places.follow_ids(truth, seen.objects)
         self.scores.frames += 1
 
-    def _truth_at(self, seen: Seen) -> list[Annotation] | None:
+    def _truth_at(self, seen: ObjectList) -> list[Annotation] | None:
         if not self._timed:
-            return None if seen.cloud is None else things_in_cloud(seen.cloud, self._classes)
+            if seen.cloud is None:
+                return None
+            return annotations_in_cloud(seen.cloud, self._detector.classes, self._detector.object_classes)
         at = bisect_left(self._timed, seen.stamp, key=lambda truth: truth.stamp)
         nearest = min(self._timed[max(at - 1, 0) : at + 1], key=lambda truth: abs(truth.stamp - seen.stamp))
         if abs(nearest.stamp - seen.stamp) > _SAME_MOMENT:
             return None
         return _in_frame(seen.frame_id, nearest, self._pipeline.transforms)
 
-    def finish(self, mapped: Seen | None) -> BagScores:
+    def finish(self, mapped: ObjectList | None) -> BagScores:
         if self._listed:
             if mapped is None:
                 raise InputError(
                     f"{self._bag.path} gives no object map to compare with: it needs transforms to map or odom"
                 )
-            self.scores.places.add(self._listed, mapped.things)
+            self.scores.places.add(self._listed, mapped.objects)
         elif not self.scores.frames:
             raise InputError(f"no frame of {self._bag.path} has ground truth at its time; see --truth")
         return self.scores
 
 
-def _seen(message: Any, classes: Sequence[str]) -> Seen:
-    things = [
+def _object_list(message: Any, classes: Sequence[str]) -> ObjectList:
+    objects = [
         Annotation(known_class(label, classes), center, name, score)
         for label, score, center, _, name in map(read_detection, message.detections)
     ]
-    return Seen(nanoseconds(message.header.stamp), message.header.frame_id, things)
+    return ObjectList(nanoseconds(message.header.stamp), message.header.frame_id, objects)
 
 
-def _in_frame(target: str, seen: Seen, transforms: TransformBuffer) -> list[Annotation]:
+def _in_frame(target: str, seen: ObjectList, transforms: TransformBuffer) -> list[Annotation]:
     try:
         matrix = transforms.lookup(target, seen.frame_id, seen.stamp, nearest=True)
     except NotConnectedError as error:
         raise InputError(f"the ground truth cannot be placed: {error}") from error
-    return [thing._replace(position=transform_points(matrix, thing.position)) for thing in seen.things]
+    return [each._replace(position=transform_points(matrix, each.position)) for each in seen.objects]
 
 
 def score_replayed(bag: Bag, source: Source, pipeline: Pipeline, evaluator: Evaluator) -> BagScores:
@@ -128,11 +137,11 @@ def score_replayed(bag: Bag, source: Source, pipeline: Pipeline, evaluator: Eval
         if result := played.result:
             frame = played.posed.frame
             named = zip(result.found.objects, result.ids, strict=True)
-            things = [Annotation(o.label, o.center, name, o.score) for o, name in named]
-            evaluator.frame(Seen(frame.stamp, frame.frame_id, things, frame.cloud))
+            objects = [Annotation(o.label, o.center, name, o.score) for o, name in named]
+            evaluator.frame(ObjectList(frame.stamp, frame.frame_id, objects, frame.cloud))
     frame_id, tracks, _ = pipeline.map.snapshot()
     mapped = [Annotation(track.label, track.box.center, str(track.id), track.score) for track in tracks]
-    return evaluator.finish(Seen(0, frame_id, mapped) if frame_id else None)
+    return evaluator.finish(ObjectList(0, frame_id, mapped) if frame_id else None)
 
 
 def recorded_detections(bag: Bag) -> str | None:
@@ -144,7 +153,9 @@ def score_recorded(bag: Bag, topic: str, pipeline: Pipeline, evaluator: Evaluato
     inputs = [name for name in bag.of_kind(CLOUD) if is_sensor_topic(name)]
     objects = topic.removesuffix("detections") + "objects"
     clouds: deque[tuple[int, int, Any]] = deque(maxlen=_RECENT_CLOUDS)
-    classes, mapped, scores = pipeline.detector.object_classes, None, evaluator.scores
+    classes = pipeline.detector.object_classes
+    scores = evaluator.scores
+    mapped = None
     for raw in bag.messages([topic, objects, *inputs, *transform_topics(bag)]):
         message = decoded(raw)
         if raw.kind == TRANSFORMS:
@@ -152,9 +163,9 @@ def score_recorded(bag: Bag, topic: str, pipeline: Pipeline, evaluator: Evaluato
         elif raw.kind == CLOUD:
             clouds.append((nanoseconds(message.header.stamp), raw.time, message))
         elif raw.topic == objects:
-            mapped = _seen(message, classes)
+            mapped = _object_list(message, classes)
         else:
-            seen = _seen(message, classes)
+            seen = _object_list(message, classes)
             _, sent, cloud = next((each for each in clouds if each[0] == seen.stamp), (0, seen.stamp, None))
             scores.delays.append((raw.time - sent) / SECOND)
             evaluator.frame(seen._replace(cloud=cloud and from_message(cloud)))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from ..classes import CLASSES, OBJECT_CLASSES
+from ..classes import CLASSES
 from ..data.dataset import Dataset
 from ..data.scannet import NYU40_IDS, ScanNet
 from ..detector import Detector
@@ -20,9 +20,26 @@ from .masks import AP_THRESHOLDS, MIN_POINTS, RECALL_THRESHOLDS, Mask, MaskScore
 from .ranking import mean, percent
 
 # Recall at 0.5 on ScanNet v2 by class, from Table 1 of the paper.
-PUBLISHED = dict(zip(OBJECT_CLASSES, (
-    37.1, 66.7, 78.3, 85.6, 59.0, 32.8, 46.5, 54.5, 40.0, 25.5, 33.9, 43.3, 31.6, 67.9, 98.3, 62.5, 83.9, 30.7,
-), strict=True))  # fmt: skip
+PUBLISHED = {
+    "cabinet": 37.1,
+    "bed": 66.7,
+    "chair": 78.3,
+    "sofa": 85.6,
+    "table": 59.0,
+    "door": 32.8,
+    "window": 46.5,
+    "bookshelf": 54.5,
+    "picture": 40.0,
+    "counter": 25.5,
+    "desk": 33.9,
+    "curtain": 43.3,
+    "refrigerator": 31.6,
+    "shower_curtain": 67.9,
+    "toilet": 98.3,
+    "sink": 62.5,
+    "bathtub": 83.9,
+    "other_furniture": 30.7,
+}
 
 
 def object_masks(found: Detections) -> list[Mask]:
@@ -42,14 +59,14 @@ def proposal_masks(xyz: Array, found: Detections, object_classes: Sequence[str])
 
 
 def evaluate_dataset(
-    detector: Detector, dataset: Dataset, team: ProcessGroup, submission: Path | None = None
+    detector: Detector, dataset: Dataset, group: ProcessGroup, submission: Path | None = None
 ) -> dict[str, Any]:
-    """Figures in percent. Every member of `team` takes its share of the scans, and all get the whole result."""
+    """Figures in percent. Every member of `group` takes its share of the scans, and all get the whole result."""
     if not set(dataset.object_classes) & set(detector.object_classes):
         raise InputError(f"the weights know none of the classes of {dataset.root}: {', '.join(dataset.object_classes)}")
     mine = MaskScores()
-    share = range(team.rank, len(dataset), team.size)
-    for index in tqdm(share, "scans", disable=None if team.rank == 0 else True, leave=False):
+    share = range(group.rank, len(dataset), group.size)
+    for index in tqdm(share, "scans", disable=None if group.rank == 0 else True, leave=False):
         sample = dataset[index]
         found = detector.detect(sample.xyz, sample.rgb, dataset.up, dataset.floor, min_score=0)
         masks = object_masks(found)
@@ -62,7 +79,7 @@ def evaluate_dataset(
         if submission:
             write_submission(submission, Path(dataset.names[index]).stem, found, masks, detector.classes)
     scores = MaskScores()
-    for part in team.gather(mine):
+    for part in group.gather(mine):
         scores.absorb(part)
     return figures(scores, dataset)
 
@@ -97,7 +114,8 @@ def figures(scores: MaskScores, dataset: Dataset) -> dict[str, Any]:
 
 def write_submission(folder: Path, scan: str, found: Detections, masks: Sequence[Mask], classes: Sequence[str]) -> None:
     """The files that ScanNet's benchmark takes for one scan, under `instance` and `semantic`."""
-    ids, lines = dict(zip(CLASSES, NYU40_IDS, strict=False)), []
+    ids = dict(zip(CLASSES, NYU40_IDS, strict=False))
+    lines = []
     for number, mask in enumerate(mask for mask in masks if mask.label in ids and len(mask.rows)):
         name = f"predicted_masks/{scan}_{number:03d}.txt"
         text = np.tile(np.frombuffer(b"0\n", np.uint8), len(found.instance))

@@ -14,6 +14,8 @@ from .ranking import Ranking
 AP_THRESHOLDS = tuple(round(0.5 + 0.05 * step, 2) for step in range(9))
 RECALL_THRESHOLDS = (0.25, 0.5)
 MIN_POINTS = 100  # smaller instances and masks do not count
+_LABELS = 256  # a label is one byte, so that it shares one number with an instance id or another label
+_VOID = -2 * _LABELS  # below every key of an object, also of one whose instance is unknown
 
 
 class Mask(NamedTuple):
@@ -26,14 +28,14 @@ class Mask(NamedTuple):
 class _Overlaps:
     def __init__(self, sample: Sample, object_classes: Sequence[str], masks: Sequence[Mask]) -> None:
         is_object = sample.label < len(object_classes)
-        name_of_point = np.where(is_object, sample.instance.astype(np.int64) * 256 + sample.label, -512)
-        names, owner = np.unique(name_of_point, return_inverse=True)
-        size = np.bincount(owner)
-        self.labels = [object_classes[name % 256] if name > -512 else "" for name in names]
-        self.void = names == -512  # as in the benchmark, that includes walls and floors
-        self.counts = ~self.void & (size >= MIN_POINTS) & (names // 256 != UNKNOWN_INSTANCE)
-        pairs = len(masks), len(names)
-        self.shared = np.reshape([np.bincount(owner[mask.rows], minlength=len(names)) for mask in masks], pairs)
+        key_of_point = np.where(is_object, sample.instance.astype(np.int64) * _LABELS + sample.label, _VOID)
+        keys, key_index = np.unique(key_of_point, return_inverse=True)
+        size = np.bincount(key_index)
+        self.labels = [object_classes[key % _LABELS] if key > _VOID else "" for key in keys]
+        self.void = keys == _VOID  # as in the benchmark, that includes walls and floors
+        self.counts = ~self.void & (size >= MIN_POINTS) & (keys // _LABELS != UNKNOWN_INSTANCE)
+        pairs = len(masks), len(keys)
+        self.shared = np.reshape([np.bincount(key_index[mask.rows], minlength=len(keys)) for mask in masks], pairs)
         self.same = np.array([[mask.label == label for label in self.labels] for mask in masks], bool).reshape(pairs)
         self.iou = self.same * self.shared / (self.shared.sum(1, keepdims=True) + size - self.shared)
 
@@ -59,9 +61,11 @@ class MaskScores:
         unscored = overlaps.void | (overlaps.same & ~overlaps.counts)
         ignored = (overlaps.shared * unscored).sum(1) / overlaps.shared.sum(1)
         for threshold, ranking in self.rankings.items():
-            fits, used = overlaps.iou > threshold, np.zeros(len(masks), bool)
+            fits = overlaps.iou > threshold
+            used = np.zeros(len(masks), bool)
             for truth in np.flatnonzero(overlaps.counts):
-                label, fitting = overlaps.labels[truth], np.flatnonzero(fits[:, truth] & ~used)
+                label = overlaps.labels[truth]
+                fitting = np.flatnonzero(fits[:, truth] & ~used)
                 ranking.truths[label] += 1
                 ranking.guesses[label] += [(masks[row].score, rank == 0) for rank, row in enumerate(fitting)]
                 used[fitting[:1]] = True
@@ -79,10 +83,9 @@ class MaskScores:
         self, sample: Sample, classes: Sequence[str], predicted: Array, predicted_classes: Sequence[str]
     ) -> None:
         known = (sample.label != UNLABELED) & (predicted >= 0)
-        pairs = np.bincount(sample.label[known].astype(np.int64) * 256 + predicted[known])
-        self.confusion.update(
-            {(classes[pair // 256], predicted_classes[pair % 256]): int(pairs[pair]) for pair in np.flatnonzero(pairs)}
-        )
+        pairs = np.bincount(sample.label[known].astype(np.int64) * _LABELS + predicted[known])
+        for pair in np.flatnonzero(pairs):
+            self.confusion[classes[pair // _LABELS], predicted_classes[pair % _LABELS]] += int(pairs[pair])
 
     def recall(self, threshold: float, label: str, proposals: int = 100) -> float | None:
         total = self.rankings[threshold].truths[label]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,21 +10,34 @@ from .ranking import Ranking, mean, percent
 from .truth import Annotation
 
 
-def pair_up(
-    truth: Sequence[Annotation], found: Sequence[Annotation], reach: float
-) -> list[tuple[Annotation, Annotation | None, float, bool]]:
-    """Each found thing, best first, with its true one within `reach`, their distance, and whether it came first."""
-    taken, pairs = set(), []
-    for guess in sorted(found, key=lambda thing: -thing.score):
-        distances = (
-            (float(np.sqrt(np.nansum((t.position - guess.position) ** 2))), i)
-            for i, t in enumerate(truth)
-            if t.label == guess.label
-        )
-        again, distance, index = min(((i in taken, d, i) for d, i in distances if d <= reach), default=(False, 0.0, -1))
-        taken.add(index)
-        pairs.append((guess, truth[index] if index >= 0 else None, distance, not again))
-    return pairs
+class Match(NamedTuple):
+    found: Annotation
+    true: Annotation | None  # None if no true object of its class is within reach
+    distance: float  # metres
+    is_first: bool  # false for a duplicate, whose true object a better detection has taken
+
+
+def pair_up(truth: Sequence[Annotation], found: Sequence[Annotation], reach: float) -> list[Match]:
+    """Gives each detection, best first, the nearest true object of its class; one that is still free, if it can."""
+    taken: set[int] = set()
+    matches = []
+    for guess in sorted(found, key=lambda each: -each.score):
+        candidates = [
+            (index in taken, distance, index)
+            for index, true in enumerate(truth)
+            if true.label == guess.label and (distance := _distance(true, guess)) <= reach
+        ]
+        if candidates:
+            is_taken, distance, index = min(candidates)
+            taken.add(index)
+            matches.append(Match(guess, truth[index], distance, not is_taken))
+        else:
+            matches.append(Match(guess, None, 0.0, True))
+    return matches
+
+
+def _distance(one: Annotation, other: Annotation) -> float:
+    return float(np.sqrt(np.nansum((one.position - other.position) ** 2)))
 
 
 @dataclass
@@ -39,16 +52,19 @@ class PlaceScores:
     def absorb(self, other: "PlaceScores") -> None:
         self.ranking.absorb(other.ranking)
         self.errors += other.errors
-        self.duplicates, self.switches = self.duplicates + other.duplicates, self.switches + other.switches
+        self.duplicates += other.duplicates
+        self.switches += other.switches
 
     def add(self, truth: Sequence[Annotation], found: Sequence[Annotation]) -> None:
-        self.ranking.truths.update(thing.label for thing in truth if not thing.optional)
+        self.ranking.truths.update(true.label for true in truth if not true.optional)
         for guess, true, distance, first in pair_up(truth, found, self.reach):
             if true and first and true.optional:
                 continue
             self.ranking.guesses[guess.label].append((guess.score, bool(true and first)))
-            self.duplicates += bool(true and not first)
-            self.errors += [distance] * bool(true and first)
+            if true and first:
+                self.errors.append(distance)
+            elif true:
+                self.duplicates += 1
 
     def follow_ids(self, truth: Sequence[Annotation], found: Sequence[Annotation]) -> None:
         """Call for each frame, to count how often a true object changes its id."""
@@ -62,7 +78,8 @@ class PlaceScores:
         ranking = self.ranking
         labels = sorted(set(ranking.truths) | set(ranking.guesses))
         rates = {"recall": ranking.recall, "precision": ranking.precision, "AP": ranking.average_precision}
-        hits, guesses = sum(map(ranking.hits, labels)), sum(map(len, ranking.guesses.values()))
+        hits = sum(map(ranking.hits, labels))
+        guesses = sum(map(len, ranking.guesses.values()))
         return {
             "classes": {
                 label: {"objects": ranking.truths[label]} | {name: percent(rate(label)) for name, rate in rates.items()}

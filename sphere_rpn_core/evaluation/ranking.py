@@ -33,7 +33,8 @@ class Ranking:
         scores, right = np.array(sorted(self.guesses[label], reverse=True)).T
         ends = np.flatnonzero(np.diff(scores, append=-np.inf))  # equal scores are one point of the curve
         hits = right.cumsum()[ends]
-        recall, precision = np.append(0, hits / self.truths[label]), np.append(1, hits / (ends + 1))
+        recall = np.append(0, hits / self.truths[label])
+        precision = np.append(1, hits / (ends + 1))
         return float(np.diff(recall) @ (precision[1:] + precision[:-1]) / 2)
 
 

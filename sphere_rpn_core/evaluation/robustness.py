@@ -1,11 +1,16 @@
 """The paper's central claim (its figure 1): under the same error, a sphere keeps more of an object than a box."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
+from ..geometry.rigid import yaw_rotation
 from ..util.arrays import Array
 
 SHAPES = {"flat (a picture)": (1.0, 0.05, 0.7), "bulky (an armchair)": (0.8, 0.8, 0.9)}  # metres
+_POINTS = 20_000
+_INSET = 0.98  # the surface lies just inside the box, so that without an error all of it is kept
+_MAX_DEGREES = 30
+_MAX_METERS = 0.3
+_STEPS = 13
 
 
 def points_kept(size: tuple[float, ...], degrees: float, meters: float) -> tuple[float, float]:
@@ -13,27 +18,29 @@ def points_kept(size: tuple[float, ...], degrees: float, meters: float) -> tuple
 
     The rotation is about the vertical, and the translation in any direction.
     """
-    rng, half = np.random.default_rng(0), np.array(size) / 2
-    points, face = rng.uniform(-1, 1, (20_000, 3)), rng.choice(3, 20_000, p=(1 / half) / (1 / half).sum())
-    points[np.arange(len(points)), face] = np.sign(points[np.arange(len(points)), face]) * 0.98
+    rng = np.random.default_rng(0)
+    half = np.array(size) / 2
+    points = rng.uniform(-1, 1, (_POINTS, 3))
+    face = rng.choice(3, _POINTS, p=(1 / half) / (1 / half).sum())  # in proportion to the faces' areas
+    rows = np.arange(_POINTS)
+    points[rows, face] = np.sign(points[rows, face]) * _INSET
     shift: Array = rng.normal(size=points.shape)
     moved = points * half - meters * shift / np.linalg.norm(shift, axis=1, keepdims=True)
     in_sphere = np.linalg.norm(moved, axis=1) <= np.linalg.norm(points * half, axis=1).max()
-    in_box = (np.abs(Rotation.from_euler("z", degrees, degrees=True).apply(moved)) <= half).all(1)
+    in_box = (np.abs(moved @ yaw_rotation(np.radians(degrees)).T) <= half).all(1)
     return float(in_sphere.mean()), float(in_box.mean())
 
 
 def kept_by_error() -> dict[str, dict[str, tuple[list[float], list[float]]]]:
     """For each kind of error, each shape's curves in percent."""
-    steps, curves = np.linspace(0, 1, 13), {}
-    for error, most in (("rotation (degrees)", (30, 0)), ("translation (metres)", (0, 0.3))):
-        kept = {
-            shape: 100 * np.array([points_kept(size, *step * np.array(most)) for step in steps])
-            for shape, size in SHAPES.items()
-        }
-        curves[error] = {
-            f"{bound}, {shape}": ((steps * max(most)).tolist(), values[:, column].tolist())
-            for shape, values in kept.items()
-            for column, bound in enumerate(("sphere", "box"))
-        }
-    return curves
+    degrees = np.linspace(0, _MAX_DEGREES, _STEPS).tolist()
+    meters = np.linspace(0, _MAX_METERS, _STEPS).tolist()
+    rotated = {}
+    shifted = {}
+    for shape, size in SHAPES.items():
+        after_rotation = [points_kept(size, error, 0) for error in degrees]
+        after_shift = [points_kept(size, 0, error) for error in meters]
+        for column, bound in enumerate(("sphere", "box")):
+            rotated[f"{bound}, {shape}"] = degrees, [100 * kept[column] for kept in after_rotation]
+            shifted[f"{bound}, {shape}"] = meters, [100 * kept[column] for kept in after_shift]
+    return {"rotation (degrees)": rotated, "translation (metres)": shifted}

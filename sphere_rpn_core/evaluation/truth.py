@@ -14,6 +14,7 @@ from ..util.arrays import Array
 from ..util.yaml_file import read_yaml, refuse_unknown_keys
 
 _WELL_SEEN = 0.005  # of a cloud's valid points; an object with fewer may be found, but need not be
+_EXTENT_PERCENTILES = (2, 98)  # so that stray points do not move an object's center
 
 
 class Annotation(NamedTuple):
@@ -34,9 +35,10 @@ def read_truth(path: Path, classes: Sequence[str]) -> list[Annotation]:
         content = content.get("objects")
     if not isinstance(content, list) or not content:
         raise InputError(f"{path} must list objects, such as: - {{class: chair, position: [1.5, 2.0]}}")
-    things = []
+    annotations = []
     for number, written in enumerate(content, 1):
-        where, entry = f"{path}, object {number}", _lowered(written)
+        where = f"{path}, object {number}"
+        entry = _lowered(written)
         refuse_unknown_keys(where, entry, ("class", "position", "optional", "name"))
         if "class" not in entry or not isinstance(entry.get("optional", False), bool):
             raise InputError(f"{where} needs a `class`, and `optional` must be true or false")
@@ -44,12 +46,9 @@ def read_truth(path: Path, classes: Sequence[str]) -> list[Annotation]:
             label = known_class(str(entry["class"]), classes)
         except InputError as error:
             raise InputError(f"{where}: {error}") from error
-        things.append(
-            Annotation(
-                label, _position(where, entry.get("position")), str(number), optional=entry.get("optional", False)
-            )
-        )
-    return things
+        position = _position(where, entry.get("position"))
+        annotations.append(Annotation(label, position, str(number), optional=entry.get("optional", False)))
+    return annotations
 
 
 def _lowered(mapping: Any) -> Any:
@@ -70,20 +69,22 @@ def _position(where: str, written: Any) -> Array:
     return np.array([*numbers, np.nan][:3])
 
 
-def things_in_cloud(cloud: Cloud, object_classes: Sequence[str]) -> list[Annotation]:
-    """From fields `label`, an index into the detector's classes, and `instance`, from 1."""
-    label, instance = cloud.field("label"), cloud.field("instance")
+def annotations_in_cloud(cloud: Cloud, classes: Sequence[str], object_classes: Sequence[str]) -> list[Annotation]:
+    """From fields `label`, an index into `classes`, and `instance`, from 1."""
+    label = cloud.field("label")
+    instance = cloud.field("instance")
     if label is None or instance is None:
         raise InputError(
             "there is no ground truth: pass --truth, or record clouds with the fields `label` and `instance`"
         )
     valid = valid_points(cloud.xyz)
-    rows = np.flatnonzero(valid & ((label >= 0) & (label < len(object_classes)) & (instance > 0)).ravel())
-    names, things = instance.ravel()[rows].astype(np.int64) * 256 + label.ravel()[rows].astype(np.int64), []
-    for name in np.unique(names):
-        points = cloud.xyz[rows[names == name]]
-        center = np.percentile(points, [2, 98], axis=0).mean(0)
-        things.append(
-            Annotation(object_classes[name % 256], center, str(name), optional=len(points) < _WELL_SEEN * valid.sum())
-        )
-    return things
+    is_object = np.isin(label, [classes.index(name) for name in object_classes]) & (instance > 0)
+    rows = np.flatnonzero(valid & is_object.ravel())
+    keys = instance.ravel()[rows].astype(np.int64) * len(classes) + label.ravel()[rows].astype(np.int64)
+    annotations = []
+    for key in np.unique(keys):
+        points = cloud.xyz[rows[keys == key]]
+        center = np.percentile(points, _EXTENT_PERCENTILES, axis=0).mean(0)
+        is_optional = len(points) < _WELL_SEEN * valid.sum()
+        annotations.append(Annotation(classes[key % len(classes)], center, str(key), optional=is_optional))
+    return annotations

@@ -11,7 +11,7 @@ from plotly.offline import get_plotlyjs
 
 from ..classes import color_of
 from ..util.files import atomic_write
-from .scene import Scene
+from .drawing import Drawing
 
 Curves = Mapping[str, tuple[Sequence[float], Sequence[float]]]
 _STYLE = """
@@ -39,30 +39,30 @@ class Page:
         axes = {"xaxis": {"title": x}, "yaxis": {"title": y, "rangemode": "tozero"}}
         self._figure(heading, traces, height=340, showlegend=True, **axes)
 
-    def scene(self, scene: Scene) -> None:
+    def drawing(self, drawing: Drawing) -> None:
         """The 3D view, the floor plan and the table of objects."""
         solid, flat = [], []
-        for color in np.unique(scene.rgb, axis=0):
-            x, y, z = scene.xyz[(scene.rgb == color).all(1)].astype(np.float32).T
+        for color in np.unique(drawing.rgb, axis=0):
+            x, y, z = drawing.xyz[(drawing.rgb == color).all(1)].astype(np.float32).T
             dots = {"mode": "markers", "hoverinfo": "skip"}
             solid.append(go.Scatter3d(x=x, y=y, z=z, marker=_dot(color, 1.6), **dots))
             flat.append(go.Scatter(x=x[::8], y=y[::8], marker=_dot(color, 3), opacity=0.5, **dots))
         around, down = np.meshgrid(np.linspace(0, 2 * np.pi, 16), np.linspace(0, np.pi, 10))
         ball = np.array([np.sin(down) * np.cos(around), np.sin(down) * np.sin(around), np.cos(down)]).reshape(3, -1).T
-        for drawn in scene.objects:
+        for drawn in drawing.objects:
             name, css = escape(f"{drawn.label} {drawn.id}".strip()), _css(color_of(drawn.label))
             x, y, z = (ball * drawn.sphere_radius + drawn.center).astype(np.float32).T
             hover = {"hovertext": name, "hoverinfo": "text"}
             solid.append(go.Mesh3d(x=x, y=y, z=z, alphahull=0, color=css, opacity=0.15, **hover))
             x, y, _ = drawn.box.corners()[[0, 2, 6, 4, 0]].T
             flat.append(go.Scatter(x=x, y=y, mode="lines", fill="toself", line={"color": css}, text=name, **hover))
-        x, y, z = np.array([drawn.center for drawn in scene.objects]).reshape(-1, 3).T
-        names = {"mode": "text", "text": [escape(drawn.label) for drawn in scene.objects], "hoverinfo": "skip"}
+        x, y, z = np.array([drawn.center for drawn in drawing.objects]).reshape(-1, 3).T
+        names = {"mode": "text", "text": [escape(drawn.label) for drawn in drawing.objects], "hoverinfo": "skip"}
         solid.append(go.Scatter3d(x=x, y=y, z=z, **names))
         flat.append(go.Scatter(x=x, y=y, **names))
         self._figure("3D view", solid, height=640, scene={"aspectmode": "data"})
         self._figure("Floor plan", flat, height=560, xaxis={"title": "metres"}, yaxis={"scaleanchor": "x"})
-        self.table("Objects", scene.rows())
+        self.table("Objects", drawing.rows())
 
     def _figure(self, heading: str, traces: list[Any], **layout: Any) -> None:
         layout = {"template": "plotly_white", "showlegend": False, "margin": dict.fromkeys("lrtb", 10)} | layout

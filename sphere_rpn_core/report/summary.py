@@ -12,8 +12,8 @@ from ..mapping.snapshot import Snapshot
 from ..sensors.frame import DetectedFrame
 from ..util.arrays import Array
 from ..util.time import SECOND
+from .drawing import Drawing, DrawnObject, labeled_points
 from .page import Page
-from .scene import Drawn, Scene, labeled_points
 
 _CURVE_POINTS, _SCENES = 1000, 60
 
@@ -27,7 +27,7 @@ class Summary:
         self._every = {"curve": 1, "points": 1}  # both lists thin themselves as a bag goes on
         self._richest: DetectedFrame | None = None
         self._in_map = False
-        self.scene = Scene(title, np.empty((0, 3)), np.empty((0, 3), np.uint8), [])
+        self.drawing = Drawing(title, np.empty((0, 3)), np.empty((0, 3), np.uint8), [])
 
     def add(self, result: DetectedFrame, recorded: int) -> None:
         found, posed, seconds = result.found, result.posed, result.seconds
@@ -53,14 +53,14 @@ class Summary:
     def close(self, snapshot: Snapshot) -> None:
         self._seconds = time.perf_counter() - self._started
         if self._points:
-            objects = [Drawn(t.label, t.score, t.box.center, t.box, str(t.id)) for t in snapshot.objects]
+            objects = [DrawnObject(t.label, t.score, t.box.center, t.box, str(t.id)) for t in snapshot.objects]
             xyz, rgb = zip(*self._points, strict=True)
-            self.scene = Scene.of(
+            self.drawing = Drawing.of(
                 f"The object map, in {snapshot.frame}", np.concatenate(xyz), np.concatenate(rgb), objects
             )
         elif self._richest is not None:
             title = "The frame with most objects; an object map needs transforms to odom or map"
-            self.scene = Scene.of_detections(
+            self.drawing = Drawing.of_detections(
                 title, self._richest.posed.frame.cloud.xyz, self._richest.found, self._classes
             )
 
@@ -69,8 +69,8 @@ class Summary:
 
     def write(self, path: Path) -> None:
         page = Page(self._title)
-        page.table("Replay", [[self.timing()], [self.scene.title], *([note] for note in self.notes)])
-        page.scene(self.scene)
+        page.table("Replay", [[self.timing()], [self.drawing.title], *([note] for note in self.notes)])
+        page.drawing(self.drawing)
         recorded, seconds, counts = zip(*self._curve, strict=True)
         times, labels = [(each - recorded[0]) / SECOND for each in recorded], sorted(set().union(*counts))
         by_class = {label: (times, [count[label] for count in counts]) for label in labels}

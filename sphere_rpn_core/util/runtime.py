@@ -5,6 +5,9 @@ import os
 import platform
 import sys
 
+_M_TRIM_THRESHOLD = -1  # options of glibc's mallopt
+_M_MMAP_THRESHOLD = -3
+
 
 def tune_process(threads: int) -> None:
     """Limits the CPU threads of the calling thread's work; 0 leaves all cores in use."""
@@ -15,10 +18,10 @@ def tune_process(threads: int) -> None:
     sys.setswitchinterval(0.0005)  # the network takes the GIL back after every layer; by default that can wait 5 ms
     if platform.libc_ver()[0] == "glibc":
         # By default each frame's buffers go back to the kernel and fault in again, which can take as long as the
-        # arithmetic. These are M_TRIM_THRESHOLD and M_MMAP_THRESHOLD.
+        # arithmetic.
         libc = ctypes.CDLL(None)
-        libc.mallopt(-1, (1 << 31) - 1)
-        libc.mallopt(-3, 1 << 30)
+        libc.mallopt(_M_TRIM_THRESHOLD, (1 << 31) - 1)
+        libc.mallopt(_M_MMAP_THRESHOLD, 1 << 30)
 
 
 def allowed_cores() -> int:

@@ -11,9 +11,10 @@ from rosbags import rosbag1, rosbag2
 from sphere_rpn_core.bags.reader import CLOUD, TRANSFORMS, Bag, decoded
 from sphere_rpn_core.bags.typestores import DEFINITIONS, built, typestore
 from sphere_rpn_core.bags.writer import writing_bag
-from sphere_rpn_core.cloud.pointcloud2 import message_fields
+from sphere_rpn_core.cloud.checks import valid_points
+from sphere_rpn_core.cloud.pointcloud2 import from_message, message_fields
 from sphere_rpn_core.messages import builders, topics
-from sphere_rpn_core.util.time import SECOND
+from sphere_rpn_core.util.time import SECOND, nanoseconds
 
 FRAMES = 4
 
@@ -158,13 +159,31 @@ def test_depth_and_color_images(cli, tmp_path, clean, compressed):
 
 
 @pytest.mark.parametrize(
-    "name", ["jsk_watercan.bag", "moveit_perception_tutorial.bag", "pointcloudset_test.mcap", "rosbag2_d435.tar.xz"]
+    ("name", "frames", "frame_id", "shape"),
+    [
+        ("jsk_watercan.bag", 1, "ground", (1, 13966)),
+        ("moveit_perception_tutorial.bag", 1, "camera_rgb_optical_frame", (480, 640)),
+        ("pointcloudset_test.mcap", 2, "os1_lidar", (64, 2048)),
+    ],
 )
-def test_real_bags(cli, shared, tmp_path, name):
-    path = shared / name
-    bag = Bag(path)
-    frames, err = replayed(cli, path, tmp_path / "out")
-    assert (len(frames), "refused" in err) == (bag.topics[bag.of_kind(CLOUD)[0]].messages, False)
+def test_real_bags(cli, shared, tmp_path, name, frames, frame_id, shape):
+    found, err = replayed(cli, shared / name, tmp_path)
+    assert (len(found), "refused" in err) == (frames, False)
+    bag = Bag(shared / name)
+    sent = [decoded(raw) for raw in bag.messages(bag.of_kind(CLOUD))]
+    labeled = [decoded(raw) for raw in Bag(tmp_path).messages(["/sphere_rpn/labeled_points"])]
+    for before, after in zip(sent, labeled, strict=True):
+        assert nanoseconds(after.header.stamp) == nanoseconds(before.header.stamp)
+        assert (after.header.frame_id.lstrip("/"), after.height, after.width) == (frame_id, *shape)
+        valid = valid_points(from_message(before).xyz)
+        assert np.array_equal(from_message(after).xyz[valid], from_message(before).xyz[valid])
+        assert np.array_equal(from_message(after).field("label").ravel() != 65535, valid)
+
+
+def test_a_real_bag_in_an_archive(shared):
+    bag = Bag(shared / "rosbag2_d435.tar.xz")
+    stamps = [nanoseconds(decoded(raw).header.stamp) for raw in bag.messages(bag.of_kind(CLOUD))]
+    assert (len(set(stamps)), stamps, bag.notes) == (263, sorted(stamps), [])
 
 
 def test_definitions_are_those_on_the_wire():

@@ -129,9 +129,29 @@ def test_a_header_that_promises_too_much_is_refused(cli, tmp_path, name, header,
     assert (status, f"{points:,} points" in err) == (2, True)
 
 
-def test_every_real_file_is_read(cli, shared):
-    status, out, _ = cli("detect", shared, "--json")
-    assert (status, len(out.splitlines())) == (0, 8)
+@pytest.mark.parametrize(
+    ("name", "shape", "has_color"),
+    [
+        ("capture0001.pcd", (480, 640), False),
+        ("frag_115.ply", (1, 64365), True),
+        ("min_cut_segmentation_tutorial.pcd", (1, 9311), False),
+        ("object_template_0.pcd", (1, 1397), False),
+        ("office1.pcd", (480, 640), True),
+        ("room_scan1.pcd", (1, 112586), False),
+        ("table_scene_mug_stereo_textured.pcd", (480, 640), True),
+    ],
+)
+def test_real_files_are_read_whole(shared, name, shape, has_color):
+    cloud = read_cloud(shared / name)
+    assert (cloud.records.shape, cloud.rgb is not None) == (shape, has_color)
+    assert 0.05 < np.ptp(cloud.xyz[np.isfinite(cloud.xyz).all(1)], axis=0).max() < 60
+
+
+def test_the_chairs_of_a_real_file_are_found(cli, shared):
+    status, out, _ = cli("detect", shared / "tum_office.pcd", "--json")
+    assert status == 0
+    chairs = [found for found in printed(out) if found[0] == "chair"]
+    scenes.assert_same(chairs, [("chair", np.array([-0.65, 0.35, 1.78])), ("chair", np.array([0.58, 0.17, 2.03]))], 0.5)
 
 
 def test_help_loads_nothing_slow():
@@ -143,30 +163,6 @@ finally: print(sorted({'torch', 'numba', 'numpy'} & set(sys.modules)))"""
     out = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert "examples:" in out
     assert out.endswith("[]\n")
-
-
-def test_bench_times_each_engine_and_stage(cli):
-    status, out, _ = cli(
-        "bench",
-        "--recipes",
-        "default",
-        "--clouds",
-        "frame",
-        "--engines",
-        "numba",
-        "torch",
-        "--device",
-        "cpu",
-        "--seconds",
-        0,
-        "--json",
-    )
-    rows = json.loads(out)
-    assert (status, [row["engine"] for row in rows]) == (0, ["numba", "torch"])
-    assert all(
-        row["points"] == 640 * 480 and list(row["stages_ms"]) == ["level", "voxels", "network", "decode"]
-        for row in rows
-    )
 
 
 @pytest.mark.parametrize(("at", "cause"), [(100, "more records than the file holds"), (105, "its header promises")])

@@ -62,7 +62,13 @@ def test_the_tables_plots_and_submission(cli, scannet, tmp_path):
 def test_the_papers_recipe_trains_and_is_evaluated(cli, scannet, tmp_path):
     assert cli("train", scannet[0], "--recipe", "paper", "--steps", 2, "--batch", 1, "--out", tmp_path)[0] == 0
     status, out, _ = cli("evaluate", scannet[0], "--weights", tmp_path / "weights.safetensors")
-    assert (status, out.split()[:5]) == (0, ["class", "objects", "recall25", "recall50", "paper50"])
+    assert status == 0
+    heading, *rows = (line.split() for line in out.partition("\n\n")[0].splitlines())
+    table = {row[0]: dict(zip(heading[1:], row[1:], strict=True)) for row in rows}
+    assert [table[label]["objects"] for label in ("chair", "sofa", "bed", "mean")] == ["2", "1", "0", "3"]
+    assert (table["chair"]["paper50"], table["bed"]["recall50"]) == ("78.3", "-")
+    assert float(table["chair"]["recall25"]) >= float(table["chair"]["recall50"]) >= 0
+    assert float(table["mean"]["AP"]) < 50  # two steps teach nothing, so the shipped weights were not used
 
 
 def test_the_benchmarks_rules():

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 import scenes
 
+from sphere_rpn_core.report.drawing import Drawing
 from sphere_rpn_core.report.page import Page
 from sphere_rpn_core.report.picture import draw
-from sphere_rpn_core.report.scene import Scene
 
 NAME = "</script><b id=injected>$\\frac$ <a href='x'>dock</a>"
 
@@ -18,11 +18,11 @@ def test_the_report_draws_offline_and_names_stay_text(detector, tmp_path):
     if not shutil.which("chromium"):
         pytest.skip("no chromium")
     sample = scenes.view()[np.arange(0, len(scenes.view()), 3)]
-    scene = Scene.of_detections(NAME, sample.xyz, detector.detect(sample.xyz, sample.rgb), detector.classes)
-    scene.objects[0] = scene.objects[0]._replace(label=NAME)
-    draw(scene, tmp_path / "picture.png")
+    drawing = Drawing.of_detections(NAME, sample.xyz, detector.detect(sample.xyz, sample.rgb), detector.classes)
+    drawing.objects[0] = drawing.objects[0]._replace(label=NAME)
+    draw(drawing, tmp_path / "picture.png")
     page = Page(NAME)
-    page.scene(scene)
+    page.drawing(drawing)
     page.curves("Curves", {NAME: ([0, 1], [1, 2])}, "x", "y")
     page.write(tmp_path / "report.html")
     flags = "--headless --no-first-run --disable-background-networking --disable-component-update --disable-sync"
