@@ -24,6 +24,10 @@ from sphere_rpn_core.simulation.tour import demo_tour
 from .process import ros_process
 from .simulated_camera import SimulatedCamera
 
+_START_TIMEOUT = 600.0  # seconds; the first start compiles the kernels
+_ANSWER_TIMEOUT = 60.0
+_DRAWN_STRIDE = 5  # one point in so many is drawn
+
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -59,16 +63,19 @@ def _tour(ended: Callable[[], bool]) -> Drawing:
                 raise TimeoutError(f"the node gave no {what}")
             rclpy.spin_once(camera, timeout_sec=0.1)
 
-    stops, points, colors = list(demo_tour()), [], []
-    wait_for("sign of life", lambda: camera.heard and camera.count_publishers(labeled.topic_name), 600)
-    for stop in stops:
-        camera.show(stop)
-        wait_for("labelled cloud", lambda: clouds, 60)
+    frames = list(demo_tour())
+    points = []
+    colors = []
+    wait_for("sign of life", lambda: camera.heard and camera.count_publishers(labeled.topic_name), _START_TIMEOUT)
+    for frame in frames:
+        camera.show(frame)
+        wait_for("labelled cloud", lambda: clouds, _ANSWER_TIMEOUT)
         cloud = from_message(clouds.pop())
-        points.append(transform_points(stop.to_room, cloud.xyz[::5]))
-        colors.append(np.zeros_like(cloud.xyz[::5], np.uint8) if cloud.rgb is None else cloud.rgb[::5])
+        assert cloud.rgb is not None  # the colours of the classes
+        points.append(transform_points(frame.to_room, cloud.xyz[::_DRAWN_STRIDE]))
+        colors.append(cloud.rgb[::_DRAWN_STRIDE])
     maps.clear()
-    wait_for("object map", lambda: len(maps) > 1, 10)
+    wait_for("object map", lambda: len(maps) > 1, _ANSWER_TIMEOUT)
     objects = [DrawnObject(*read_detection(detection)) for detection in maps[-1].detections]
     return Drawing.of(
         "Objects mapped by the node on a simulated tour", np.concatenate(points), np.concatenate(colors), objects

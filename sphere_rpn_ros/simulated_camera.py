@@ -12,6 +12,8 @@ from sphere_rpn_core.simulation.tour import SimulatedFrame, demo_tour
 from .convert import filled
 from .process import ros_process
 
+_FRAME_PERIOD = 0.3  # seconds; slow enough for the eye to follow
+
 
 class SimulatedCamera(Node):
     def __init__(self) -> None:
@@ -23,16 +25,17 @@ class SimulatedCamera(Node):
     def heard(self) -> bool:
         return bool(self._clouds.get_subscription_count() and self._transforms.get_subscription_count())
 
-    def show(self, stop: SimulatedFrame) -> None:
+    def show(self, frame: SimulatedFrame) -> None:
         stamp = self.get_clock().now().nanoseconds
-        self._transforms.publish(filled(TFMessage(), stop.transforms_message(stamp)))
-        self._clouds.publish(filled(PointCloud2(), stop.cloud_message(stamp)))
+        self._transforms.publish(filled(TFMessage(), frame.transforms_message(stamp)))
+        self._clouds.publish(filled(PointCloud2(), frame.cloud_message(stamp)))
 
 
 def main() -> int:
     with ros_process() as stop:
-        camera, stops = SimulatedCamera(), cycle(demo_tour())
-        camera.create_timer(0.3, lambda: camera.show(next(stops)))
+        camera = SimulatedCamera()
+        frames = cycle(demo_tour())
+        camera.create_timer(_FRAME_PERIOD, lambda: camera.show(next(frames)))
         while not stop.is_set():
             rclpy.spin_once(camera)
     return 0
