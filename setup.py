@@ -12,6 +12,7 @@ setup(
         "laspy[lazrs]>=2.5",
         "numba>=0.61",
         "numpy>=1.24,<2" if on_older_ros else "numpy>=1.24",
+        "pillow>=10.1",
         "plyfile>=1.0",
         "pypcd4>=1.2",
         "pyyaml>=5.4",

@@ -1,0 +1,1 @@
+"""Draws detections over the picture of their view."""
