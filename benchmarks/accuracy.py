@@ -21,20 +21,24 @@ from sphere_rpn_core.simulation.rooms.rng import Rng
 from sphere_rpn_core.simulation.rooms.scene import Scene
 from sphere_rpn_core.simulation.rooms.sensors import Camera, camera_pose, fused_scan
 
-library, detector = Library.load(Path(sys.argv[1]), held_out=True), Detector.load()
+library = Library.load(Path(sys.argv[1]), held_out=True)
+detector = Detector.load()
 
 
-def scan(room, dice, camera, pose=None):
+def scan(room, rng, camera, pose=None):
     """Without a camera, the whole room. A camera's cloud is unorganised: its holes are left out."""
-    scene, spots, lighting = Scene(room.shape), room.free_spots(), lighting_for(room, dice)
+    scene = Scene(room.shape)
+    spots = room.free_spots()
+    lighting = lighting_for(room, rng)
     if camera is None:
-        return fused_scan(scene, spots, lighting, dice).thinned(0.02)
-    sample = camera.look(scene, viewpoint(scene, spots, dice, height=0.3) if pose is None else pose, lighting, dice)
+        return fused_scan(scene, spots, lighting, rng).thinned(0.02)
+    sample = camera.look(scene, viewpoint(scene, spots, rng, height=0.3) if pose is None else pose, lighting, rng)
     return sample[np.isfinite(sample.xyz[:, 0])]
 
 
-def row_of_six(dice):
-    room, chair = scenes.bare_room(), library.draw(dice, "chair")
+def row_of_six(rng):
+    room = scenes.bare_room()
+    chair = library.draw(rng, "chair")
     for index in range(6):
         room.shape.add(chair, (3, 2.5 + (index - 2.5) * chair.size[0], 0), -np.pi / 2)
     return room
@@ -45,16 +49,17 @@ for camera, rooms in (
     (Camera(848, 480, 87, "stereo", 0.003), 30),
     (Camera(1280, 720, 87, "stereo", 0.003), 15),
 ):
-    scores, chairs = MaskScores(), []
+    scores = MaskScores()
+    chairs = []
     for number in range(rooms):
-        dice = Rng((number, 1 << 26))
-        sample = scan(furnished_room(dice, library), dice, camera)
+        rng = Rng((number, 1 << 26))
+        sample = scan(furnished_room(rng, library), rng, camera)
         scores.add_objects(
             sample, OBJECT_CLASSES, masks := object_masks(detector.detect(sample.xyz, sample.rgb, min_score=0))
         )
         scores.add_proposals(sample, OBJECT_CLASSES, masks)
     for number in range(10):
-        sample = scan(row_of_six(dice := Rng(number)), dice, camera, camera_pose((0.5, 2.5, 0.3), 0, 0))
+        sample = scan(row_of_six(rng := Rng(number)), rng, camera, camera_pose((0.5, 2.5, 0.3), 0, 0))
         chairs.append(sum(found.label == "chair" for found in detector.detect(sample.xyz, sample.rgb).objects))
     name = f"{camera.width} x {camera.height}" if camera else "whole rooms"
     recall = 100 * mean([scores.recall(0.5, label) for label in OBJECT_CLASSES])

@@ -49,7 +49,8 @@ def read_sample(path: Path) -> Sample:
 
 class Folder(Dataset):
     def __init__(self, root: Path) -> None:
-        self.root, path = root, root / DESCRIPTION
+        self.root = root
+        path = root / DESCRIPTION
         described = read_yaml(path)
         refuse_unknown_keys(
             path, described, ("format", "classes", "background", "up", "floor", "camera", "depth_scale")
@@ -58,7 +59,8 @@ class Folder(Dataset):
             raise InputError(f"{path} has format {described['format']}, and this version reads {FORMAT}")
         self._read_classes(path, described)
         self._images = {kind: _by_stem(root / kind) for kind in ("depth", "color", "label", "instance")}
-        up, floor = described.get("up", "optical" if self._images["depth"] else "auto"), described.get("floor")
+        up = described.get("up", "optical" if self._images["depth"] else "auto")
+        floor = described.get("floor")
         try:
             self.up = up if isinstance(up, str) else [float(value) for value in up]
             self.floor = None if floor is None else float(floor)
@@ -117,7 +119,8 @@ class Folder(Dataset):
 
     def _from_cloud(self, name: str) -> tuple[Array, Array | None, Array, Array | None, None]:
         cloud = read_cloud(self.root / name)
-        label, instance = cloud.field("label"), cloud.field("instance")
+        label = cloud.field("label")
+        instance = cloud.field("instance")
         if label is None and (label := cloud.field("classification")) is None:
             raise InputError(f"{self.root / name} has no field `label`")
         return cloud.xyz, cloud.rgb, label.ravel(), None if instance is None else instance.ravel(), None

@@ -18,7 +18,8 @@ _WIDEST = {"chair": 1.2}  # metres; a wider patch is several that touch, and mus
 
 def derive_instances(xyz: Array, label: Array, object_classes: Sequence[str], image: tuple[int, ...] | None) -> Array:
     """(N,) as `Sample.instance`. `image` is the height and width of an organised scan."""
-    instance, valid = np.zeros(len(label), np.int32), valid_points(xyz)
+    instance = np.zeros(len(label), np.int32)
+    valid = valid_points(xyz)
     for index, name in enumerate(object_classes):
         rows = np.flatnonzero((label == index) & valid)
         if len(rows) == 0:

@@ -20,10 +20,12 @@ class ScanNet(Dataset):
     """Classes outside the benchmark's twenty are unlabelled, as they are in the benchmark."""
 
     up = "z"
-    object_classes, background_classes = OBJECT_CLASSES, CLASSES[len(OBJECT_CLASSES) : len(NYU40_IDS)]
+    object_classes = OBJECT_CLASSES
+    background_classes = CLASSES[len(OBJECT_CLASSES) : len(NYU40_IDS)]
 
     def __init__(self, root: Path, split: str) -> None:
-        self.root, self._labeled = root, split != "test"
+        self.root = root
+        self._labeled = split != "test"
         self._scans = root / ("scans" if self._labeled else "scans_test")
         self.names = self._find(f"scannetv2_{split}.txt").read_text("utf-8-sig").split()
         if missing := [name for name in self.names if not (self._scans / name).is_dir()]:
@@ -44,15 +46,18 @@ class ScanNet(Dataset):
         name = self.names[index]
         stem = self._scans / name / name
         cloud = read_cloud(Path(f"{stem}_vh_clean_2.ply"))
-        label, instance = np.full(len(cloud), UNLABELED, np.uint8), np.zeros(len(cloud), np.int32)
+        label = np.full(len(cloud), UNLABELED, np.uint8)
+        instance = np.zeros(len(cloud), np.int32)
         if self._labeled:
             try:
                 segments = np.array(
                     json.loads(Path(f"{stem}_vh_clean_2.0.010000.segs.json").read_bytes())["segIndices"]
                 )
                 for group in json.loads(Path(f"{stem}.aggregation.json").read_bytes())["segGroups"]:
-                    own, kind = np.isin(segments, group["segments"]), self._label_of.get(group["label"], UNLABELED)
-                    label[own], instance[own] = kind, (group["objectId"] + 1) * (kind < len(OBJECT_CLASSES))
+                    own = np.isin(segments, group["segments"])
+                    kind = self._label_of.get(group["label"], UNLABELED)
+                    label[own] = kind
+                    instance[own] = (group["objectId"] + 1) * (kind < len(OBJECT_CLASSES))
             except (ValueError, KeyError, IndexError) as error:
                 raise InputError(f"the annotations of {name} are damaged: {error!r}") from error
         return Sample(cloud.xyz, cloud.rgb, label, instance)

@@ -15,7 +15,7 @@ class Architecture:
     base_radii: tuple[float, ...]  # metres, for each of those levels
     radius_edges: tuple[float, ...]  # metres; an object is assigned to a level by its radius
     # The paper's method has none of these three.
-    rich_input: bool = False  # height, place in the voxel and texture, besides colour
+    rich_input: bool = False  # height, place in the voxel and texture, besides color
     deep_pyramid: bool = False  # a convolution and a ReLU at every step of the top-down path
     class_head: bool = False  # a class for each sphere, a vote for each voxel, and the soft merge
     object_classes: tuple[str, ...] = OBJECT_CLASSES

@@ -43,8 +43,8 @@ def decode(config: Architecture, engine: TorchEngine, grid: Grid, predicted: Pre
     probability, semantic = engine.classify(predicted.semantic, hard=not config.class_head)
     position = grid.positions()
     voxels = Voxels(grid.cells[0][:, 0], position, position + predicted.vote, probability)
-    spheres, owner = (_soft_merge if config.class_head else _paper_merge)(config, engine, voxels, spheres)
-    return Decoded(*spheres, voxels.scan, owner, semantic, position, grid.voxel_of_point)
+    spheres, instance = (_soft_merge if config.class_head else _paper_merge)(config, engine, voxels, spheres)
+    return Decoded(*spheres, voxels.scan, instance, semantic, position, grid.voxel_of_point)
 
 
 def _candidates(predicted: Prediction, scans: int) -> Spheres:
@@ -73,10 +73,11 @@ def _soft_merge(config: Architecture, engine: TorchEngine, voxels: Voxels, spher
     """
     strength = torch.where(spheres.score < 0, spheres.score, spheres.score.square())
     for _ in range(2):
-        owner, tally = engine.merge(voxels, spheres._replace(score=strength), SOFT_MERGE)
-        count, probability, won, claimed = tally.unbind(2)
-        agreement, kept = probability / count.clamp(min=1), won / claimed.clamp(min=1e-30)
+        instance, statistics = engine.merge(voxels, spheres._replace(score=strength), SOFT_MERGE)
+        count, probability, won, claimed = statistics.unbind(2)
+        agreement = probability / count.clamp(min=1)
+        kept = won / claimed.clamp(min=1e-30)
         seen = (count * (config.voxel_size**2 / WELL_SEEN)).clamp(max=1)
         belief = spheres.score.clamp(min=0) * agreement * kept * seen
         strength = torch.where(kept < MIN_KEPT, -1.0, belief.square())
-    return spheres._replace(score=torch.where(spheres.score < 0, spheres.score, belief.sqrt())), owner
+    return spheres._replace(score=torch.where(spheres.score < 0, spheres.score, belief.sqrt())), instance

@@ -21,7 +21,8 @@ class Conv(nn.Module):
 
     def __init__(self, kind: Kind, inputs: int, outputs: int, relu: bool = True, norm: bool = True) -> None:
         super().__init__()
-        self.kind, self.relu = kind, relu
+        self.kind = kind
+        self.relu = relu
         self.weight = nn.Parameter(torch.empty(OFFSETS[kind] * inputs, outputs))
         self.norm = nn.BatchNorm1d(outputs, momentum=0.03) if norm else None
         self.bias = None if norm else nn.Parameter(torch.zeros(outputs))
@@ -34,7 +35,8 @@ class Conv(nn.Module):
         if (norm := self.norm) is not None:
             assert norm.running_mean is not None and norm.running_var is not None
             scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
-            weight, bias = weight * scale, norm.bias - norm.running_mean * scale
+            weight = weight * scale
+            bias = norm.bias - norm.running_mean * scale
         self._folded = engine.filter(weight, bias, self.kind)
 
     def forward(self, features: Tensor, context: Context, level: int, residual: Tensor | None = None) -> Tensor:
@@ -55,7 +57,8 @@ class Block(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.first, self.second = Conv("same", width, width), Conv("same", width, width)
+        self.first = Conv("same", width, width)
+        self.second = Conv("same", width, width)
 
     def forward(self, features: Tensor, context: Context, level: int) -> Tensor:
         out: Tensor = self.second(self.first(features, context, level), context, level, features)

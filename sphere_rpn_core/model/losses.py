@@ -42,7 +42,8 @@ def _paper_losses(config: Architecture, grid: Grid, predicted: Prediction, truth
     inside = (torch.cdist(predicted.location, truth.spheres[:, :3]) < radius) & (predicted.scan[:, None] == truth.scan)
     inside &= torch.repeat_interleave(sizes)[:, None] == _level_of_objects(config, truth)
     smallest = pad(torch.where(inside, radius, torch.inf), (0, 1), value=torch.inf).argmin(1)
-    positive, first = inside.any(1), config.sphere_levels[0]
+    positive = inside.any(1)
+    first = config.sphere_levels[0]
 
     def sample(mask: Tensor) -> Tensor:
         rows = torch.nonzero(mask)[:, 0]
@@ -64,20 +65,23 @@ def _paper_losses(config: Architecture, grid: Grid, predicted: Prediction, truth
 
 
 def _class_head_losses(config: Architecture, grid: Grid, predicted: Prediction, truth: Truth) -> dict[str, Tensor]:
-    owner, counted = _assign_by_ownership(config, grid, truth)
-    rows = torch.nonzero(owner >= 0)[:, 0]
-    owner = owner[rows]
-    ours, true = predicted.spheres[rows], truth.spheres[owner]
+    instance, counted = _assign_by_ownership(config, grid, truth)
+    rows = torch.nonzero(instance >= 0)[:, 0]
+    instance = instance[rows]
+    ours = predicted.spheres[rows]
+    true = truth.spheres[instance]
     iou = sphere_iou(ours, true)
     miss = (ours[:, :3] - true[:, :3]).norm(dim=1) / true[:, 3] + (ours[:, 3] / true[:, 3]).log().abs()
-    weight = torch.bincount(owner)[owner].rsqrt()  # or a bed would count as much as ten pictures
+    weight = torch.bincount(instance)[instance].rsqrt()  # or a bed would count as much as ten pictures
     weight = weight / _mean(weight)
     # Each score is trained towards how well its sphere fits, with a focus on the scores that are far off.
-    target = torch.zeros_like(predicted.logits).index_put_((rows, truth.object_label[owner]), 0.3 + 0.7 * iou.detach())
+    target = torch.zeros_like(predicted.logits).index_put_(
+        (rows, truth.object_label[instance]), 0.3 + 0.7 * iou.detach()
+    )
     error = binary_cross_entropy_with_logits(predicted.logits, target, reduction="none")
     error = (error * (predicted.logits.sigmoid() - target).square()).sum(1)
-    voters = torch.nonzero(truth.owner >= 0)[:, 0]
-    home = truth.spheres[truth.owner[voters]]
+    voters = torch.nonzero(truth.instance >= 0)[:, 0]
+    home = truth.spheres[truth.instance[voters]]
     vote = (grid.positions()[voters] + predicted.vote[voters] - home[:, :3]).norm(dim=1) / home[:, 3].clamp(min=0.2)
     return {
         "class": 1.5 * (error * counted.float().index_copy(0, rows, weight)).sum() / max(len(rows), 20),
@@ -90,7 +94,8 @@ def _class_head_losses(config: Architecture, grid: Grid, predicted: Prediction, 
 def _semantic_losses(config: Architecture, logits: Tensor, label: Tensor, scan: Tensor) -> dict[str, Tensor]:
     """Cross entropy, and a soft Dice loss that weighs every class in the batch alike, as mIoU does."""
     share = torch.bincount(scan).float().pow(-0.7)[scan]  # or a close view would count for little beside a wide one
-    known, label = (label != IGNORED) * share / _mean(share), label.clamp(min=0)
+    known = (label != IGNORED) * share / _mean(share)
+    label = label.clamp(min=0)
     log_probability = logits.T.contiguous().log_softmax(0)  # classes first: torch is slow along a short last axis
     own = log_probability.gather(0, label[None])[0]
     weight = known * torch.where(label < len(config.object_classes), 1.0, 0.5)
@@ -106,18 +111,21 @@ def _assign_by_ownership(config: Architecture, grid: Grid, truth: Truth) -> tupl
     one with most voxels there has it. Nothing is asked where objects may be, but are not outlined.
     """
     level_of = _level_of_objects(config, truth)
-    asked = pad(truth.voxels * config.voxel_size**2 >= _MIN_AREA, (0, 1))[truth.owner]
+    asked = pad(truth.voxels * config.voxel_size**2 >= _MIN_AREA, (0, 1))[truth.instance]
     unsure = (truth.label < len(config.object_classes)) & ~asked
-    holder, owners, counted = torch.arange(len(truth.label), device=truth.label.device), [], []
+    holder = torch.arange(len(truth.label), device=truth.label.device)
+    instances = []
+    counted = []
     for level in range(1, config.sphere_levels[-1] + 1):
         holder = grid.parents[level - 1][holder].long()
         if level in config.sphere_levels:
-            size, objects = len(grid.cells[level]), len(truth.spheres) + 1
-            mine = asked & (pad(level_of, (0, 1))[truth.owner] == config.sphere_levels.index(level))
-            pairs, shares = torch.unique(holder[mine] * objects + truth.owner[mine] + 1, return_counts=True)
+            size = len(grid.cells[level])
+            objects = len(truth.spheres) + 1
+            mine = asked & (pad(level_of, (0, 1))[truth.instance] == config.sphere_levels.index(level))
+            pairs, shares = torch.unique(holder[mine] * objects + truth.instance[mine] + 1, return_counts=True)
             best = pairs.new_zeros(size).scatter_reduce_(
                 0, pairs // objects, shares * objects + pairs % objects, "amax"
             )
-            owners.append(best % objects - 1)
+            instances.append(best % objects - 1)
             counted.append(3 * torch.bincount(holder[unsure], minlength=size) < torch.bincount(holder, minlength=size))
-    return torch.cat(owners), torch.cat(counted)
+    return torch.cat(instances), torch.cat(counted)

@@ -19,15 +19,15 @@ class Prediction(NamedTuple):
     """Per voxel of level 0, and per location: a voxel of any of the sphere levels."""
 
     semantic: Tensor  # (V, classes) logits
-    vote: Tensor  # (V, 3) metres from the voxel to its object's centre; zero without the class head
+    vote: Tensor  # (V, 3) metres from the voxel to its object's center; zero without the class head
     location: Tensor  # (L, 3) metres
     scan: Tensor  # (L,)
-    spheres: Tensor  # (L, 4) centre and radius
+    spheres: Tensor  # (L, 4) center and radius
     logits: Tensor  # (L, object classes) with the class head, else (L, 1) objectness
 
 
 def voxel_features(grid: Grid, rich: bool) -> Tensor:
-    """(V, INPUTS). The paper uses the averaged colour alone."""
+    """(V, INPUTS). The paper uses the averaged color alone."""
     place, rgb, squared, colored = grid.moments.T.contiguous().split([3, 3, 1, 1])
     if not rich:
         return pad(((2 * rgb - 1) * colored).T, (0, INPUTS - 3))
@@ -92,9 +92,11 @@ class Pyramid(nn.Module):
 class Network(nn.Module):
     def __init__(self, config: Architecture) -> None:
         super().__init__()
-        self.config, width = config, config.pyramid[config.sphere_levels[0]]
+        self.config = config
+        width = config.pyramid[config.sphere_levels[0]]
         self.scores = len(config.object_classes) if config.class_head else 1
-        self.backbone, self.pyramid = Backbone(config), Pyramid(config)
+        self.backbone = Backbone(config)
+        self.pyramid = Pyramid(config)
         # The sphere subnet is shared by its levels. Their statistics differ, so it has no batch norm.
         self.sphere_tower = Conv("point" if config.deep_pyramid else "same", width, width, norm=False)
         self.sphere_out = Conv("point", width, _padded(4 + self.scores), relu=False, norm=False)
@@ -128,14 +130,16 @@ class Network(nn.Module):
         return self
 
     def forward(self, engine: TorchEngine, grid: Grid) -> Prediction:
-        config, context = self.config, Context(engine, grid)
+        config = self.config
+        context = Context(engine, grid)
         features = voxel_features(grid, config.rich_input).to(engine.dtype, memory_format=torch.contiguous_format)
         pyramid = self.pyramid(self.backbone(features, context), context)
         per_voxel = self.semantic_out(pyramid[0], context, 0)
         per_level = []
         for level, base in zip(config.sphere_levels, config.base_radii, strict=True):
             tower = self.sphere_tower(pyramid[level], context, level).to(engine.dtype)
-            out, location = self.sphere_out(tower, context, level).float(), grid.centers(level)
+            out = self.sphere_out(tower, context, level).float()
+            location = grid.centers(level)
             spheres = torch.cat([location + base * out[:, :3], base * out[:, 3:4].clamp(-3, 3).exp()], 1)
             per_level.append((location, grid.cells[level][:, 0], spheres, out[:, 4 : 4 + self.scores]))
         semantic = per_voxel[:, 3 : 3 + len(config.classes)].float()

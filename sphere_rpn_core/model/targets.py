@@ -1,4 +1,4 @@
-"""What the network should predict for a labelled batch."""
+"""What the network should predict for a labeled batch."""
 
 from typing import NamedTuple
 
@@ -13,18 +13,20 @@ IGNORED = -100
 
 class Truth(NamedTuple):
     label: Tensor  # (V,) class of each voxel, or IGNORED
-    owner: Tensor  # (V,) row of its object below, or -1
+    instance: Tensor  # (V,) row of its object below, or -1
     spheres: Tensor  # (G, 4)
     scan: Tensor  # (G,)
     object_label: Tensor  # (G,)
     voxels: Tensor  # (G,) how many each object has
 
 
-def ground_truth_spheres(points: Tensor, owner: Tensor, count: int) -> Tensor:
-    """Equation 1: (count, 4), centred on the mean of each object's points and reaching the farthest."""
-    centers = points.new_zeros(count, 3).index_add_(0, owner, points) / torch.bincount(owner, minlength=count)[:, None]
-    reach = (points - centers[owner]).norm(dim=1)
-    radii = points.new_full((count,), MIN_RADIUS).scatter_reduce_(0, owner, reach, "amax")
+def ground_truth_spheres(points: Tensor, instance: Tensor, count: int) -> Tensor:
+    """Equation 1: (count, 4), centered on the mean of each object's points and reaching the farthest."""
+    centers = (
+        points.new_zeros(count, 3).index_add_(0, instance, points) / torch.bincount(instance, minlength=count)[:, None]
+    )
+    reach = (points - centers[instance]).norm(dim=1)
+    radii = points.new_full((count,), MIN_RADIUS).scatter_reduce_(0, instance, reach, "amax")
     return torch.cat([centers, radii[:, None]], 1)
 
 
@@ -34,13 +36,15 @@ def truth_of(grid: Grid, label: Tensor, instance: Tensor) -> Truth:
     Spheres are taken over voxels, so that the side of an object nearest to a camera does not outweigh the rest.
     """
     known = torch.nonzero((grid.voxel_of_point >= 0) & (label != IGNORED))[:, 0]
-    speaker = known.new_full((len(grid.moments),), -1).scatter_reduce_(
+    representative = known.new_full((len(grid.moments),), -1).scatter_reduce_(
         0, grid.voxel_of_point[known].long(), known, "amax"
     )
-    label = torch.where(speaker >= 0, label[speaker], IGNORED)
-    owned = torch.nonzero((speaker >= 0) & (instance[speaker] > 0))[:, 0]
-    names = grid.cells[0][owned, 0].long() << 32 | instance[speaker[owned]]
+    label = torch.where(representative >= 0, label[representative], IGNORED)
+    in_object = torch.nonzero((representative >= 0) & (instance[representative] > 0))[:, 0]
+    names = grid.cells[0][in_object, 0].long() << 32 | instance[representative[in_object]]
     names, rows, voxels = torch.unique(names, return_inverse=True, return_counts=True)
-    spheres = ground_truth_spheres(grid.positions()[owned], rows, len(names))
-    owner = torch.full_like(label, -1).index_copy_(0, owned, rows)
-    return Truth(label, owner, spheres, names >> 32, torch.zeros_like(names).scatter_(0, rows, label[owned]), voxels)
+    spheres = ground_truth_spheres(grid.positions()[in_object], rows, len(names))
+    row_of_voxel = torch.full_like(label, -1).index_copy_(0, in_object, rows)
+    return Truth(
+        label, row_of_voxel, spheres, names >> 32, torch.zeros_like(names).scatter_(0, rows, label[in_object]), voxels
+    )

@@ -26,26 +26,29 @@ _MIN_POINTS = 2000
 _library = Library({})
 
 
-def lighting_for(room: Layout, dice: Rng) -> Lighting:
-    return Lighting(np.array([*dice.pick(list(room.free_spots()[::7])), dice(1.5, room.height - 0.3)]), dice(0.3, 0.9))
+def lighting_for(room: Layout, rng: Rng) -> Lighting:
+    return Lighting(np.array([*rng.pick(list(room.free_spots()[::7])), rng(1.5, room.height - 0.3)]), rng(0.3, 0.9))
 
 
-def viewpoint(scene: Scene, spots: Array, dice: Rng, height: float) -> Array:
+def viewpoint(scene: Scene, spots: Array, rng: Rng, height: float) -> Array:
     """A camera pose that looks towards an object and is not up against anything."""
-    labels = sorted({thing.label for thing in scene.things})
-    probe, best = Camera(8, 6).rays(), (-1.0, np.eye(4))
-    label = dice.pick(labels) if labels else None
+    labels = sorted({annotation.label for annotation in scene.objects})
+    probe = Camera(8, 6).rays()
+    best = (-1.0, np.eye(4))
+    label = rng.pick(labels) if labels else None
     targets = [
-        v.mean(0) for v, thing in zip(scene.vertices_of_things, scene.things, strict=True) if thing.label == label
+        v.mean(0)
+        for v, annotation in zip(scene.object_vertices, scene.objects, strict=True)
+        if annotation.label == label
     ]
     for _ in range(8):
-        position = np.array([*spots[dice.count(0, len(spots) - 1)], height])
-        x, y, z = (dice.pick(targets) if targets else np.array([*spots.mean(0), 1])) - position
-        pitch = np.arctan2(-z, np.hypot(x, y)) * dice(0.4, 1) + dice.about(0.1) + 0.1 * (height > 1)
-        pose = camera_pose(position, np.arctan2(y, x) + dice.about(0.25), np.clip(pitch, -0.25, 0.8))
+        position = np.array([*spots[rng.count(0, len(spots) - 1)], height])
+        x, y, z = (rng.pick(targets) if targets else np.array([*spots.mean(0), 1])) - position
+        pitch = np.arctan2(-z, np.hypot(x, y)) * rng(0.4, 1) + rng.about(0.1) + 0.1 * (height > 1)
+        pose = camera_pose(position, np.arctan2(y, x) + rng.about(0.25), np.clip(pitch, -0.25, 0.8))
         openness = float(np.percentile(scene.free_distance(position, probe @ pose[:3, :3].T), 30))
         best = max(best, (openness, pose), key=lambda option: option[0])
-        if openness > dice(1.2, 2.4):
+        if openness > rng(1.2, 2.4):
             break
     return best[1]
 
@@ -63,18 +66,22 @@ class Order:
 
 def scans_of_room(number: int, library: Library, order: Order) -> Iterator[tuple[str, Sample]]:
     """Named scans in the room's coordinates."""
-    dice, views, whole = Rng((order.seed, number)), order.views, order.whole
-    room = furnished_room(dice, library, order.kind)
-    scene, spots, lighting = Scene(room.shape), room.free_spots(), lighting_for(room, dice)
+    rng = Rng((order.seed, number))
+    views = order.views
+    whole = order.whole
+    room = furnished_room(rng, library, order.kind)
+    scene = Scene(room.shape)
+    spots = room.free_spots()
+    lighting = lighting_for(room, rng)
     for index in range(views):
-        camera = Camera.random(dice, order.camera)
-        on_a_robot = dice.chance(0.65 if camera.kind == "stereo" else 0.2)
-        pose = viewpoint(scene, spots, dice, 0.2 + 0.9 * dice(0, 1) ** 2 if on_a_robot else dice(1.1, 1.8))
-        yield f"view{index}", camera.look(scene, pose, lighting, dice).moved(pose)
-    if dice.chance(whole):
-        yield "room", fused_scan(scene, spots, lighting, dice)
-    if views and dice.chance(whole / 2):
-        yield "lidar", lidar_sweep(scene, np.array([*spots[dice.count(0, len(spots) - 1)], dice(0.3, 1.3)]), dice)
+        camera = Camera.random(rng, order.camera)
+        on_a_robot = rng.chance(0.65 if camera.kind == "stereo" else 0.2)
+        pose = viewpoint(scene, spots, rng, 0.2 + 0.9 * rng(0, 1) ** 2 if on_a_robot else rng(1.1, 1.8))
+        yield f"view{index}", camera.look(scene, pose, lighting, rng).moved(pose)
+    if rng.chance(whole):
+        yield "room", fused_scan(scene, spots, lighting, rng)
+    if views and rng.chance(whole / 2):
+        yield "lidar", lidar_sweep(scene, np.array([*spots[rng.count(0, len(spots) - 1)], rng(0.3, 1.3)]), rng)
 
 
 def generate(out: Path, rooms: int, library: Library, order: Order, workers: int) -> None:

@@ -82,7 +82,7 @@ class Tour:
 
     def truth(self) -> list[dict[str, Any]]:
         """The room's objects, as in a ground-truth file. Those that the last lap hardly saw are optional."""
-        objects = zip(self._scene.things, self._scene.vertices_of_things, self._frames_seen[1:], strict=True)
+        objects = zip(self._scene.objects, self._scene.object_vertices, self._frames_seen[1:], strict=True)
         return [
             {
                 "class": annotation.label,
@@ -94,16 +94,16 @@ class Tour:
 
     def shift(self, index: int, by: Array | None) -> None:
         """Moves the object at `index` of `truth`, or with None takes it away."""
-        annotation = self._scene.things[index]
+        annotation = self._scene.objects[index]
         shape = self.room.shape
-        own = [part for part in shape.parts if part.thing is annotation]
-        shape.parts = [part for part in shape.parts if part.thing is not annotation]
+        own = [part for part in shape.parts if part.annotation is annotation]
+        shape.parts = [part for part in shape.parts if part.annotation is not annotation]
         if by is not None:
             shape.parts += [replace(part, vertices=part.vertices + by) for part in own]
 
     def _rebuild_scene(self) -> None:
         self._scene = Scene(self.room.shape)
-        self._frames_seen = np.zeros(len(self._scene.things) + 1, int)  # by instance
+        self._frames_seen = np.zeros(len(self._scene.objects) + 1, int)  # by instance
 
     def _frame_at(self, base: Array) -> SimulatedFrame:
         """`base` is the robot's true pose in the room."""

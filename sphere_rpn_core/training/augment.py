@@ -1,4 +1,4 @@
-"""Random changes to a levelled sample, so that the network meets more than the data holds."""
+"""Random changes to a gravity-aligned sample, so that the network meets more than the data holds."""
 
 from collections.abc import Callable
 from dataclasses import replace

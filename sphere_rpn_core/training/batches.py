@@ -33,23 +33,26 @@ class Batch(NamedTuple):
     patch: Array  # (N,) as `Sample.patch`
 
 
-class Source:
-    """One dataset as the network needs it: levelled, thinned and in its classes."""
+class TrainingSet:
+    """One dataset as the network needs it: gravity-aligned, thinned and in its classes."""
 
     def __init__(
         self, dataset: Dataset, config: Architecture, cache: Path, balance: bool, first_patch: int | None
     ) -> None:
-        """`first_patch` is where its images begin among a teacher's lessons, if they do."""
-        self.dataset, self._spacing, self._cache, self._first_patch = dataset, config.voxel_size / 3, cache, first_patch
+        """`first_patch` is where its images begin among the teacher's features, if they do."""
+        self.dataset = dataset
+        self._spacing = config.voxel_size / 3
+        self._cache = cache
+        self._first_patch = first_patch
         self._class_of = np.full(256, UNLABELED, np.uint8)
         self._class_of[: len(dataset.classes)] = [config.classes.index(name) for name in dataset.classes]
-        self._chances = self._favour_rare_classes() if balance and len(dataset) <= _SMALL else None
+        self._chances = self._favor_rare_classes() if balance and len(dataset) <= _SMALL else None
 
     def draw(self, rng: np.random.Generator) -> Sample:
-        sample = self._levelled(int(rng.choice(len(self.dataset), p=self._chances)))
+        sample = self._aligned(int(rng.choice(len(self.dataset), p=self._chances)))
         return replace(sample, label=self._class_of[sample.label])
 
-    def _levelled(self, index: int) -> Sample:
+    def _aligned(self, index: int) -> Sample:
         dataset = self.dataset
         if dataset.up == "z" and dataset.floor == 0 and len(dataset) > _SMALL and self._first_patch is None:
             sample = dataset[index]
@@ -68,9 +71,9 @@ class Source:
             return None
         return self._first_patch + index * PATCHES + patch_of_pixels(*self.dataset.picture(index).shape[:2])
 
-    def _favour_rare_classes(self) -> Array:
+    def _favor_rare_classes(self) -> Array:
         indices = tqdm(range(len(self.dataset)), f"reading {self.dataset.root.name}", disable=None, leave=False)
-        shown = np.array([np.bincount(self._levelled(i).label, minlength=256)[:UNLABELED] > 200 for i in indices])
+        shown = np.array([np.bincount(self._aligned(i).label, minlength=256)[:UNLABELED] > 200 for i in indices])
         if not shown.any():
             raise InputError(f"no scan in {self.dataset.root} has points with the label of a listed class")
         repeats = (shown * np.sqrt(0.15 / shown.mean(0).clip(1e-3))).max(1).clip(1)
@@ -78,14 +81,20 @@ class Source:
 
 
 class Batches(data.Dataset[Batch]):
-    def __init__(self, sources: Sequence[Source], mix: Sequence[float], recipe: Recipe, seed: tuple[int, int]) -> None:
-        self._sources, self._edges = sources, np.cumsum(mix) / np.sum(mix)
-        self._recipe, self._seed = recipe, seed
+    def __init__(
+        self, sets: Sequence[TrainingSet], mix: Sequence[float], recipe: Recipe, seed: tuple[int, int]
+    ) -> None:
+        self._sets = sets
+        self._edges = np.cumsum(mix) / np.sum(mix)
+        self._recipe = recipe
+        self._seed = seed
 
     def __getitem__(self, step: int) -> Batch:
-        rng, size, samples = np.random.default_rng((*self._seed, step)), self._recipe.batch, []
+        rng = np.random.default_rng((*self._seed, step))
+        size = self._recipe.batch
+        samples = []
         for source in np.searchsorted(self._edges, (np.arange(size) + rng.random()) / size):  # the mix, in every batch
-            sample = self._sources[source].draw(rng)
+            sample = self._sets[source].draw(rng)
             for augmentation in self._recipe.augmentations:
                 sample = changed if len(changed := augmentation(sample, rng)) >= 50 else sample
             samples.append(sample)

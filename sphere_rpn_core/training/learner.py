@@ -22,17 +22,21 @@ class Learner:
         network: Network,
         engine: TorchEngine,
         recipe: Recipe,
-        team: ProcessGroup,
+        group: ProcessGroup,
         teacher_features: Tensor | None = None,
     ) -> None:
-        self.network, self.engine, self.recipe, self.team = network.to(engine.device).train(), engine, recipe, team
+        self.network = network.to(engine.device).train()
+        self.engine = engine
+        self.recipe = recipe
+        self.group = group
         self.optimizers: list[Optimizer] = recipe.optimizers(network, recipe.learning_rate)
         self._distillation = None if teacher_features is None else Distillation(network, teacher_features)
         self._scaler = torch.amp.GradScaler(engine.device.type, enabled=engine.dtype == torch.float16)
 
     def gradients(self, batch: Batch) -> dict[str, Tensor]:
         """Forward and backward. Returns the terms of the loss."""
-        config, device = self.network.config, self.engine.device
+        config = self.network.config
+        device = self.engine.device
         grid = self.engine.grid(batch.scans, config.voxel_size, config.levels)
         truth = truth_of(
             grid, torch.as_tensor(batch.label, device=device), torch.as_tensor(batch.instance, device=device)
@@ -46,9 +50,9 @@ class Learner:
 
     def update(self, done: float) -> None:
         """One step of the optimisers, with the share `done` of the run behind it."""
-        if self.team.size > 1:
+        if self.group.size > 1:
             gradients = [p.grad for p in self.network.parameters() if p.grad is not None]
-            together = torch.cat([gradient.flatten() for gradient in gradients]).div_(self.team.size)
+            together = torch.cat([gradient.flatten() for gradient in gradients]).div_(self.group.size)
             distributed.all_reduce(together)
             for gradient, mean in zip(gradients, together.split([g.numel() for g in gradients]), strict=True):
                 gradient.copy_(mean.view_as(gradient))

@@ -27,7 +27,8 @@ def starting_network(datasets: Sequence[Dataset], start: Architecture | Path) ->
         for name, value in old.state_dict().items():
             layer = name.partition(".")[0]
             if layer in ("sphere_out", "semantic_out"):
-                before, after = old.output_names(layer), new.output_names(layer)
+                before = old.output_names(layer)
+                after = new.output_names(layer)
                 for output in set(before) & set(after):
                     state[name][..., after.index(output)] = value[..., before.index(output)]
             else:

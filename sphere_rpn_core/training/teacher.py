@@ -14,9 +14,12 @@ from ..sparse.engine import TorchEngine
 from ..util.arrays import Array
 from ..util.distributed import ProcessGroup
 
-_ROWS, _COLUMNS = 24, 32  # patches of an image
-PATCHES, FEATURES = _ROWS * _COLUMNS, 64
-_MEAN, _SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # of ImageNet's colours, as DINOv2 expects
+_ROWS = 24
+_COLUMNS = 32  # patches of an image
+PATCHES = _ROWS * _COLUMNS
+FEATURES = 64
+_MEAN = (0.485, 0.456, 0.406)
+_SPREAD = (0.229, 0.224, 0.225)  # of ImageNet's colours, as DINOv2 expects
 _FITTED_ON = 48  # images, from which the principal components are taken
 
 
@@ -39,23 +42,25 @@ class Teacher:
             raise InputError(f"the teacher must be a DINOv2 model, and {name} is {model.config.model_type}")
         self._model = model.to(engine.device, engine.dtype).eval()
 
-    def teacher_features(self, datasets: Sequence[Dataset], team: ProcessGroup) -> Tensor:
+    def teacher_features(self, datasets: Sequence[Dataset], group: ProcessGroup) -> Tensor:
         """(scans * PATCHES, FEATURES) unit vectors, for the scans of all `datasets` in turn."""
         scans = [(dataset, index) for dataset in datasets for index in range(len(dataset))]
-        few = scans[:: len(scans) // _FITTED_ON + 1][team.rank :: team.size]
-        parts = team.gather([self._features(dataset.picture(index)) for dataset, index in few])
+        few = scans[:: len(scans) // _FITTED_ON + 1][group.rank :: group.size]
+        parts = group.gather([self._features(dataset.picture(index)) for dataset, index in few])
         seen = torch.cat([features for part in parts for features in part])
         variance, axes = torch.linalg.eigh(seen.T.cov())
         # Half whitened, or the few strongest components would be all that is learnt.
-        mean, axes = seen.mean(0), axes[:, -FEATURES:] * variance[-FEATURES:].clamp(min=1e-6) ** -0.25
-        share = tqdm(scans[team.rank :: team.size], "asking the teacher", disable=None, leave=False)
-        parts = team.gather([normalize((self._features(d.picture(i)) - mean) @ axes).half() for d, i in share])
-        return torch.cat([parts[number % team.size][number // team.size] for number in range(len(scans))])
+        mean = seen.mean(0)
+        axes = axes[:, -FEATURES:] * variance[-FEATURES:].clamp(min=1e-6) ** -0.25
+        share = tqdm(scans[group.rank :: group.size], "asking the teacher", disable=None, leave=False)
+        parts = group.gather([normalize((self._features(d.picture(i)) - mean) @ axes).half() for d, i in share])
+        return torch.cat([parts[number % group.size][number // group.size] for number in range(len(scans))])
 
     @torch.no_grad()
     def _features(self, picture: Array) -> Tensor:
         """(PATCHES, the model's width) from (height, width, 3) uint8."""
-        model, side = self._model, self._model.config.patch_size
+        model = self._model
+        side = self._model.config.patch_size
         pixels = (torch.from_numpy(picture) / 255 - torch.tensor(_MEAN)) / torch.tensor(_SPREAD)
         size = _ROWS * side, _COLUMNS * side
         pixels = interpolate(pixels.permute(2, 0, 1)[None], size, mode="bilinear", antialias=True)

@@ -17,13 +17,14 @@ from ..model.network import Network
 from ..model.weights import save_weights
 from ..sparse.engine import TorchEngine
 from ..util.distributed import ProcessGroup
-from .batches import Batch, Batches, Source
+from .batches import Batch, Batches, TrainingSet
 from .checkpoint import Progress, restore_checkpoint, save_checkpoint
 from .learner import Learner
 from .recipes import Recipe
 from .teacher import PATCHES, Teacher
 
-CHECKPOINT, WEIGHTS = "checkpoint.safetensors", "weights.safetensors"
+CHECKPOINT = "checkpoint.safetensors"
+WEIGHTS = "weights.safetensors"
 _SAVE_EVERY = 120  # seconds
 _BAR = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
 
@@ -40,20 +41,22 @@ class Run:
     teacher: str | None = None  # see `Teacher`
 
 
-def train(network: Network, engine: TorchEngine, datasets: Sequence[Dataset], run: Run, team: ProcessGroup) -> None:
+def train(network: Network, engine: TorchEngine, datasets: Sequence[Dataset], run: Run, group: ProcessGroup) -> None:
     """Trains into `run.out`, going on from the checkpoint there if there is one."""
     teacher_features = (
-        Teacher(run.teacher, engine).teacher_features([d for d in datasets if d.pictured], team)
+        Teacher(run.teacher, engine).teacher_features([d for d in datasets if d.pictured], group)
         if run.teacher
         else None
     )
-    learner, leader = Learner(network, engine, run.recipe, team, teacher_features), team.rank == 0
+    learner = Learner(network, engine, run.recipe, group, teacher_features)
+    leader = group.rank == 0
     checkpoint = run.out / CHECKPOINT
     progress = restore_checkpoint(checkpoint, network, learner.optimizers) if checkpoint.exists() else Progress()
-    batches = _batches(datasets, network.config, run, team, progress.step)
-    steps = run.steps or max(1, run.recipe.epochs * sum(map(len, datasets)) // (run.recipe.batch * team.size))
+    batches = _batches(datasets, network.config, run, group, progress.step)
+    steps = run.steps or max(1, run.recipe.epochs * sum(map(len, datasets)) // (run.recipe.batch * group.size))
     curves = SummaryWriter(run.out / "curves", purge_step=progress.step) if leader else None
-    started, saved = time.monotonic() - progress.seconds, progress.seconds
+    started = time.monotonic() - progress.seconds
+    saved = progress.seconds
 
     def save() -> None:
         if leader:
@@ -62,12 +65,13 @@ def train(network: Network, engine: TorchEngine, datasets: Sequence[Dataset], ru
 
     with tqdm(desc="training", total=100, bar_format=_BAR, disable=None if leader else True) as bar:
         for batch in batches:
-            done = team.gather(progress.seconds / 60 / run.minutes)[0] if run.minutes else progress.step / steps
+            done = group.gather(progress.seconds / 60 / run.minutes)[0] if run.minutes else progress.step / steps
             if done >= 1:
                 break
             terms = learner.gradients(batch)
             learner.update(done)
-            progress.step, progress.seconds = progress.step + 1, time.monotonic() - started
+            progress.step = progress.step + 1
+            progress.seconds = time.monotonic() - started
             if curves and progress.step % 10 == 1:
                 for name, value in terms.items():
                     curves.add_scalar(f"loss/{name}", value.item(), progress.step)
@@ -83,20 +87,20 @@ def train(network: Network, engine: TorchEngine, datasets: Sequence[Dataset], ru
 
 
 def _batches(
-    datasets: Sequence[Dataset], config: Architecture, run: Run, team: ProcessGroup, step: int
+    datasets: Sequence[Dataset], config: Architecture, run: Run, group: ProcessGroup, step: int
 ) -> Iterable[Batch]:
     """Without end, from `step` on."""
     cache = run.out / "cache"
     for stale in cache.glob("*/.*.ply"):  # the scans may have been edited since the last start
         stale.unlink(missing_ok=True)
-    team.gather(None)
-    sources = []
+    group.gather(None)
+    sets = []
     for number, dataset in enumerate(datasets):
         pictures_before = sum(len(each) for each in datasets[:number] if each.pictured)
         first_patch = PATCHES * pictures_before if run.teacher and dataset.pictured else None
-        sources.append(Source(dataset, config, cache / str(number), run.recipe.balance_classes, first_patch))
+        sets.append(TrainingSet(dataset, config, cache / str(number), run.recipe.balance_classes, first_patch))
     return DataLoader(
-        Batches(sources, run.mix, run.recipe, (run.seed, team.rank)), None, sampler=itertools.count(step),
+        Batches(sets, run.mix, run.recipe, (run.seed, group.rank)), None, sampler=itertools.count(step),
         collate_fn=_unchanged, num_workers=run.workers, multiprocessing_context="spawn" if run.workers else None,
     )  # fmt: skip
 

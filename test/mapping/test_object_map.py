@@ -27,9 +27,11 @@ def robot():
 
 def lounge_with_first_chair(shift):
     room = scenes.lounge()
-    chair = next(part.thing for part in room.shape.parts if part.thing.label == "chair")
-    kept = [part for part in room.shape.parts if shift or part.thing is not chair]
-    room.shape.parts = [replace(part, vertices=part.vertices + shift) if part.thing is chair else part for part in kept]
+    chair = next(part.annotation for part in room.shape.parts if part.annotation.label == "chair")
+    kept = [part for part in room.shape.parts if shift or part.annotation is not chair]
+    room.shape.parts = [
+        replace(part, vertices=part.vertices + shift) if part.annotation is chair else part for part in kept
+    ]
     return scenes.look(room)
 
 

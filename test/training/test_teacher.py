@@ -11,7 +11,7 @@ from transformers import Dinov2Config, Dinov2Model
 from sphere_rpn_core.data.folder import Folder
 from sphere_rpn_core.model.architecture import ARCHITECTURES
 from sphere_rpn_core.training import augment
-from sphere_rpn_core.training.batches import Source
+from sphere_rpn_core.training.batches import TrainingSet
 from sphere_rpn_core.training.teacher import FEATURES, PATCHES, Teacher
 from sphere_rpn_core.util.distributed import ProcessGroup
 
@@ -38,7 +38,7 @@ def test_each_point_gets_the_lesson_of_its_own_pixel(model, tmp_path):
     teacher_features = Teacher(model, engine_named("numba")).teacher_features(datasets, ProcessGroup(0, 1)).float()
     assert teacher_features.shape == (4 * PATCHES, FEATURES)
     shape, rng = ARCHITECTURES["default"].with_classes(datasets[1].classes, ()), np.random.default_rng(0)
-    source = Source(datasets[1], shape, tmp_path / "cache", False, 2 * PATCHES)
+    source = TrainingSet(datasets[1], shape, tmp_path / "cache", False, 2 * PATCHES)
     sample = augment.overlay(*(augment.cut(source.draw(rng), rng) for _ in range(2)))
     redness = teacher_features[sample.patch] @ teacher_features[5 * 32 + 5]
     assert np.array_equal(redness > 0, sample.rgb[:, 0] == 255)

@@ -7,75 +7,88 @@ from .rng import Rng
 from .shapes import Shape
 
 
-def person(dice: Rng) -> Shape:
-    shape, tall = Shape.of("clutter"), dice(1.5, 1.9)
-    trousers, shirt = material(dice, "fabric dark"), material(dice, "fabric bright white")
+def person(rng: Rng) -> Shape:
+    shape = Shape.of("clutter")
+    tall = rng(1.5, 1.9)
+    trousers = material(rng, "fabric dark")
+    shirt = material(rng, "fabric bright white")
     for side in (-1, 1):
-        x, stride = side * 0.1, side * dice(0, 0.15)
+        x = side * 0.1
+        stride = side * rng(0, 0.15)
         shape.cushion((x - 0.08, stride - 0.08, 0), (x + 0.08, stride + 0.08, tall * 0.55), trousers, 0.6, -stride)
         shape.cushion((x * 2.5 - 0.05, -0.05, tall * 0.45), (x * 2.5 + 0.05, 0.05, tall * 0.82), shirt, 0.7)
     shape.cushion((-0.2, -0.12, tall * 0.48), (0.2, 0.12, tall * 0.86), shirt, 0.6)
-    shape.cushion((-0.08, -0.1, tall * 0.86), (0.08, 0.1, tall), material(dice, "wood"), 1)
+    shape.cushion((-0.08, -0.1, tall * 0.86), (0.08, 0.1, tall), material(rng, "wood"), 1)
     return shape
 
 
-def robot(dice: Rng) -> Shape:
-    shape, radius, height = Shape.of("clutter"), dice(0.15, 0.32), dice(0.1, 0.4)
-    mast = height + dice.pick([0.05, dice(0.3, 0.9)])
+def robot(rng: Rng) -> Shape:
+    shape = Shape.of("clutter")
+    radius = rng(0.15, 0.32)
+    height = rng(0.1, 0.4)
+    mast = height + rng.pick([0.05, rng(0.3, 0.9)])
     profile = [(radius, 0.02), (radius, height), (0.04, height), (0.04, mast), (0.1, mast), (0, mast + 0.12)]
-    shape.lathe((0, 0, 0), profile, material(dice, "dark white metal"), square=dice.pick([0, 0.7]))
+    shape.lathe((0, 0, 0), profile, material(rng, "dark white metal"), square=rng.pick([0, 0.7]))
     return shape
 
 
-def screen(dice: Rng) -> Shape:
-    shape, x, lift = Shape.of("clutter"), dice(0.19, 0.42), dice(0.05, 0.15)
-    case = material(dice, "dark dark metal")
+def screen(rng: Rng) -> Shape:
+    shape = Shape.of("clutter")
+    x = rng(0.19, 0.42)
+    lift = rng(0.05, 0.15)
+    case = material(rng, "dark dark metal")
     shape.box((-x, -0.02, lift), (x, 0.03, lift + x * 1.25), case)
-    shape.box((-x + 0.02, -0.023, lift + 0.02), (x - 0.02, 0, lift + x * 1.25 - 0.02), material(dice, "dark dark art"))
+    shape.box((-x + 0.02, -0.023, lift + 0.02), (x - 0.02, 0, lift + x * 1.25 - 0.02), material(rng, "dark dark art"))
     shape.lathe((0, 0.03, 0), [(0.11, 0), (0.03, 0.02), (0.03, lift + 0.1)], case)
     return shape
 
 
-def lamp(dice: Rng, height: float | None = None) -> Shape:
-    shape, top, radius = Shape.of("clutter"), height or dice(0.4, 0.75), dice(0.12, 0.22)
-    stem = [(0.1, 0), (dice(0.015, 0.1), 0.15), (0.015, 0.3), (0.015, top - 0.1)]
-    shape.lathe((0, 0, 0), stem, material(dice, "metal dark bright"))
-    shade = material(dice, "white")._replace(glow=dice.pick([0, 1]))
-    shape.lathe((0, 0, top), [(radius, -0.24), (radius * dice(0.5, 1), 0)], shade)
+def lamp(rng: Rng, height: float | None = None) -> Shape:
+    shape = Shape.of("clutter")
+    top = height or rng(0.4, 0.75)
+    radius = rng(0.12, 0.22)
+    stem = [(0.1, 0), (rng(0.015, 0.1), 0.15), (0.015, 0.3), (0.015, top - 0.1)]
+    shape.lathe((0, 0, 0), stem, material(rng, "metal dark bright"))
+    shade = material(rng, "white")._replace(glow=rng.pick([0, 1]))
+    shape.lathe((0, 0, top), [(radius, -0.24), (radius * rng(0.5, 1), 0)], shade)
     return shape
 
 
-def oddment(dice: Rng) -> Shape:
+def oddment(rng: Rng) -> Shape:
     """A box, a bottle, a pile of paper or a heap of cloth."""
-    shape, paint = Shape.of("clutter"), material(dice, "bright white dark art pattern wood fabric")
-    x, y = dice(0.04, 0.22), dice(0.04, 0.17)
-    kind = dice.pick(["box", "bottle", "paper", "heap"])
+    shape = Shape.of("clutter")
+    paint = material(rng, "bright white dark art pattern wood fabric")
+    x, y = rng(0.04, 0.22), rng(0.04, 0.17)
+    kind = rng.pick(["box", "bottle", "paper", "heap"])
     if kind == "bottle":
-        radius, height = dice(0.025, 0.08), dice(0.1, 0.32)
+        radius = rng(0.025, 0.08)
+        height = rng(0.1, 0.32)
         shape.lathe(
-            (0, 0, 0), [(radius, 0), (radius, height * 0.7), (radius * dice(0.3, 1), height), (0, height)], paint
+            (0, 0, 0), [(radius, 0), (radius, height * 0.7), (radius * rng(0.3, 1), height), (0, height)], paint
         )
     elif kind == "heap":
         for _ in range(3):
-            at = dice.about(0.06)
-            shape.cushion((at - x, -at - y, -0.03), (at + x, y - at, dice(0.05, 0.28)), paint, dice(0.5, 1))
+            at = rng.about(0.06)
+            shape.cushion((at - x, -at - y, -0.03), (at + x, y - at, rng(0.05, 0.28)), paint, rng(0.5, 1))
     else:
-        shape.box((-x, -y, 0), (x, y, dice(0.004, 0.06) if kind == "paper" else dice(0.08, 0.38)), paint)
+        shape.box((-x, -y, 0), (x, y, rng(0.004, 0.06) if kind == "paper" else rng(0.08, 0.38)), paint)
     return shape
 
 
-def appliance(dice: Rng) -> Shape:
+def appliance(rng: Rng) -> Shape:
     """A cooker or washing machine."""
-    shape, paint, x = Shape.of("clutter"), material(dice, "white metal dark"), dice(0.3, 0.38)
+    shape = Shape.of("clutter")
+    paint = material(rng, "white metal dark")
+    x = rng(0.3, 0.38)
     shape.box((-x, -0.32, 0), (x, 0.32, 0.9), paint)
-    shape.box((-x + 0.08, -0.33, 0.3), (x - 0.08, 0, 0.65), material(dice, "dark"))
+    shape.box((-x + 0.08, -0.33, 0.3), (x - 0.08, 0, 0.65), material(rng, "dark"))
     shape.box((-x + 0.04, -0.37, 0.73), (x - 0.04, 0, 0.76), paint)
-    shape.box((-x + 0.03, -0.28, 0.9), (x - 0.03, 0.22, 0.925), material(dice, "dark")._replace(contrast=0.6))
-    shape.box((-x, 0.24, 0.9), (x, 0.32, dice(0.92, 1.15)), paint)
+    shape.box((-x + 0.03, -0.28, 0.9), (x - 0.03, 0.22, 0.925), material(rng, "dark")._replace(contrast=0.6))
+    shape.box((-x, 0.24, 0.9), (x, 0.32, rng(0.92, 1.15)), paint)
     return shape
 
 
 BUILDERS: dict[str, Callable[[Rng], Shape]] = {
     "person": person, "robot": robot, "screen": screen, "lamp": lamp, "clutter": oddment, "appliance": appliance,
-    "plant": lambda dice: lamp(dice, dice(1.3, 1.8)),
+    "plant": lambda rng: lamp(rng, rng(1.3, 1.8)),
 }  # fmt: skip

@@ -31,13 +31,16 @@ class Wall:
 class Layout:
     """A rectangular or L-shaped room from (0, 0) to (width, depth), with its floor at z = 0."""
 
-    def __init__(self, dice: Rng, width: float, depth: float) -> None:
-        self.dice, self.width, self.depth, self.height = dice, width, depth, dice(2.35, 3.1)
+    def __init__(self, rng: Rng, width: float, depth: float) -> None:
+        self.rng = rng
+        self.width = width
+        self.depth = depth
+        self.height = rng(2.35, 3.1)
         self.shape = Shape.of("wall")
         self.occupied = np.zeros((int(width / _CELL) + 1, int(depth / _CELL) + 1), bool)
         corners = [(0.0, 0.0), (0.0, depth), (width, depth), (width, 0.0)]
-        if min(width, depth) > 3.2 and dice.chance(0.4):
-            x, y = width - dice(0.4, width * 0.4), depth - dice(0.4, depth * 0.4)
+        if min(width, depth) > 3.2 and rng.chance(0.4):
+            x, y = width - rng(0.4, width * 0.4), depth - rng(0.4, depth * 0.4)
             corners[2:3] = [(x, depth), (x, y), (width, y)]
             self.occupied[int(x / _CELL) :, int(y / _CELL) :] = True
         self.walls = [
@@ -59,11 +62,11 @@ class Layout:
     def along_wall(self, width: float, depth: float, tall: bool) -> tuple[Wall, float] | None:
         """Takes a stretch of wall and the floor before it. Returns the wall and where the stretch starts."""
         for _ in range(14):
-            wall = self.dice.pick(self.walls)
+            wall = self.rng.pick(self.walls)
             if width > wall.length + 1e-6:
                 continue
             room = wall.length - width
-            x = self.dice.pick([0, room, min(0.66, room)]) if self.dice.chance(0.3) else self.dice(0, room)
+            x = self.rng.pick([0, room, min(0.66, room)]) if self.rng.chance(0.3) else self.rng(0, room)
             if tall and any(x < right and x + width > left for left, right in wall.taken):
                 continue
             if depth == 0 or self.reserve(wall.point(x), wall.point(x + width, -depth)):
@@ -74,7 +77,7 @@ class Layout:
     def against_wall(self, shape: Shape, tall: bool | None = None) -> bool:
         """Puts `shape` with its back to a wall."""
         low, high = shape.bounds
-        gap = 0 if high[1] < 0.03 else self.dice(0, 0.08)
+        gap = 0 if high[1] < 0.03 else self.rng(0, 0.08)
         depth = 0 if low[2] > 0.5 else high[1] - low[1] + gap
         if spot := self.along_wall(high[0] - low[0], depth, high[2] > 1.35 if tall is None else tall):
             self.shape.add(shape, spot[0].point(spot[1] - low[0], -high[1] - gap), spot[0].yaw)
@@ -84,10 +87,10 @@ class Layout:
         """Puts `shape` on free floor, parallel to the walls if `square`."""
         low, high = shape.bounds
         for _ in range(10):
-            yaw = self.dice.count(0, 3) * np.pi / 2
-            at = np.array([self.dice(0, self.width), self.dice(0, self.depth), 0])
+            yaw = self.rng.count(0, 3) * np.pi / 2
+            at = np.array([self.rng(0, self.width), self.rng(0, self.depth), 0])
             if self.reserve(at + yaw_rotation(yaw) @ low, at + yaw_rotation(yaw) @ high):
-                self.shape.add(shape, at, yaw + self.dice.about(0.03 if square else 0.5))
+                self.shape.add(shape, at, yaw + self.rng.about(0.03 if square else 0.5))
                 return True
         return False
 
@@ -100,12 +103,17 @@ class Layout:
 
     def enclose(self, floors: str) -> None:
         """Builds the floor, the ceiling, the walls around their holes, and the hall that open doors show."""
-        dice, shape, top = self.dice, self.shape, self.height
-        paint, skirting = material(dice, "white white paint paint"), material(dice, "white white wood dark")
-        skirt, tiled = dice.pick([0.001, dice(0.06, 0.14), dice(0.06, 0.14)]), dice.chance(0.15)
+        rng = self.rng
+        shape = self.shape
+        top = self.height
+        paint = material(rng, "white white paint paint")
+        skirting = material(rng, "white white wood dark")
+        skirt = rng.pick([0.001, rng(0.06, 0.14), rng(0.06, 0.14)])
+        tiled = rng.chance(0.15)
         for wall in self.walls:
-            own = material(dice, "paint stone wood") if dice.chance(0.08) else paint
-            panels, left = Shape.of("wall"), -0.001
+            own = material(rng, "paint stone wood") if rng.chance(0.08) else paint
+            panels = Shape.of("wall")
+            left = -0.001
             for start, end, sill, lintel in [*sorted(wall.holes), (wall.length, wall.length, 0, 0)]:
                 panels.box((left, 0, 0), (start, WALL_THICKNESS, top), own)
                 panels.box((left, -0.015, 0), (start, 0, skirt), skirting)
@@ -115,16 +123,14 @@ class Layout:
                 panels.box((start, 0, lintel), (end, WALL_THICKNESS, top), own)
                 left = end
             shape.add(panels, wall.origin, wall.yaw)
-        hall = dice(1.1, 2.5)
+        hall = rng(1.1, 2.5)
         low, high = (-hall, -hall), (self.width + hall, self.depth + hall)
         shape.start("wall")
         shape.box((*low, -0.2), (*high, top + 0.2), paint)
         shape.start("floor")
-        shape.box((*low, -0.1), (*high, 0), material(dice, floors))
-        if dice.chance(0.3):
-            x, y = dice(0, self.width / 2), dice(0, self.depth / 2)
-            shape.box(
-                (x, y, 0), (x + self.width * 0.45, y + self.depth * 0.45, 0.012), material(dice, "pattern fabric")
-            )
+        shape.box((*low, -0.1), (*high, 0), material(rng, floors))
+        if rng.chance(0.3):
+            x, y = rng(0, self.width / 2), rng(0, self.depth / 2)
+            shape.box((x, y, 0), (x + self.width * 0.45, y + self.depth * 0.45, 0.012), material(rng, "pattern fabric"))
         shape.start("clutter")
-        shape.box((*low, top), (*high, top + 0.1), material(dice, "white"))
+        shape.box((*low, top), (*high, top + 0.1), material(rng, "white"))

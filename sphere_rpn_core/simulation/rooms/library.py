@@ -77,22 +77,22 @@ class Library:
                         meshes[kind].append(_read(archive, entry, kind))
         return cls(dict(meshes))
 
-    def draw(self, dice: Rng, kind: str) -> Shape:
+    def draw(self, rng: Rng, kind: str) -> Shape:
         """One mesh of that kind, stretched a little and mostly repainted."""
-        original = dice.pick(self.meshes[kind])
-        scale = np.array([dice(0.88, 1.15) * dice.pick([1, -1]), dice(0.88, 1.12), dice(0.92, 1.08)])
+        original = rng.pick(self.meshes[kind])
+        scale = np.array([rng(0.88, 1.15) * rng.pick([1, -1]), rng(0.88, 1.12), rng(0.92, 1.08)])
         kinds = {
             "toilet": "white", "sink": "white", "bathtub": "white", "refrigerator": "white white metal dark",
             "sofa": "fabric fabric dark pattern", "armchair": "fabric fabric dark pattern",
             "bed": "fabric pattern white wood", "office_chair": "dark dark fabric", "person": "fabric dark",
         }.get(kind, "wood wood wood dark white fabric")  # fmt: skip
-        paints = [material(dice, kinds) for _ in range(dice.count(1, 2))]
-        repaint = dice.pick([0, 0.5] if original.thing.label == "clutter" else [0.3, 1, 1, 1])
+        paints = [material(rng, kinds) for _ in range(rng.count(1, 2))]
+        repaint = rng.pick([0, 0.5] if original.annotation.label == "clutter" else [0.3, 1, 1, 1])
         parts = [
-            replace(p, vertices=p.vertices * scale, material=dice.pick(paints) if dice.chance(repaint) else p.material)
+            replace(p, vertices=p.vertices * scale, material=rng.pick(paints) if rng.chance(repaint) else p.material)
             for p in original.parts
         ]
-        return Shape(original.thing, parts)
+        return Shape(original.annotation, parts)
 
 
 def _catalog(archive: zipfile.ZipFile) -> Iterator[dict[str, str]]:
@@ -126,13 +126,15 @@ def _read(archive: zipfile.ZipFile, entry: dict[str, str], kind: str) -> Shape:
     rotation = np.array(entry.get("modelRotation", "1 0 0 0 1 0 0 0 1").split(), float).reshape(3, 3)
     to_z_up = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]]) @ rotation
     everything = np.concatenate([piece.vertices for piece in pieces]) @ to_z_up.T
-    low, extent = everything.min(0), np.ptp(everything, axis=0).clip(1e-6)
+    low = everything.min(0)
+    extent = np.ptp(everything, axis=0).clip(1e-6)
     size = np.array([float(entry[side]) for side in ("width", "depth", "height")]) / 100
     keep = _FACES.get(kind, 2500) / sum(len(piece.faces) for piece in pieces)
     shape = Shape.of(_LABELS.get(kind, kind))
     for piece in pieces:
         welded = trimesh.Trimesh(((piece.vertices @ to_z_up.T - low) / extent - [0.5, 0.5, 0]) * size, piece.faces)
-        vertices, faces = welded.vertices, welded.faces
+        vertices = welded.vertices
+        faces = welded.faces
         if (target := max(int(len(faces) * keep), 120)) < len(faces):
             vertices, faces = fast_simplification.simplify(vertices, faces, target_count=target)
         if len(faces):

@@ -1,4 +1,4 @@
-"""Casts rays into a Shape, and colours what they hit."""
+"""Casts rays into a Shape, and colors what they hit."""
 
 from dataclasses import dataclass
 
@@ -43,18 +43,19 @@ class Scene:
         self._embree = EmbreeScene()
         TriangleMesh(self._embree, vertices, faces.astype(np.int32))
         self._part_of_face = np.repeat(np.arange(len(parts)), [len(part.faces) for part in parts])
-        self.things = list(dict.fromkeys(part.thing for part in parts if part.thing.label in OBJECT_CLASSES))
-        numbers = {thing: number for number, thing in enumerate(self.things, 1)}
-        self._instance = np.array([numbers.get(part.thing, 0) for part in parts], np.int32)
-        self._label = np.array([CLASSES.index(part.thing.label) for part in parts], np.uint8)
+        self.objects = list(dict.fromkeys(part.annotation for part in parts if part.annotation.label in OBJECT_CLASSES))
+        numbers = {annotation: number for number, annotation in enumerate(self.objects, 1)}
+        self._instance = np.array([numbers.get(part.annotation, 0) for part in parts], np.int32)
+        self._label = np.array([CLASSES.index(part.annotation.label) for part in parts], np.uint8)
         self._material = np.array([part.material for part in parts], np.float32)
         of_vertex = np.repeat(self._instance, np.diff(starts))
-        self.vertices_of_things = [vertices[of_vertex == number] for number in numbers.values()]
+        self.object_vertices = [vertices[of_vertex == number] for number in numbers.values()]
 
     def cast(self, origins: Array, directions: Array) -> Hits:
         origins, directions = self._rays(origins, directions)
         found = self._embree.run(origins, directions, output=1)
-        hit, part = found["primID"] >= 0, self._part_of_face[found["primID"]]
+        hit = found["primID"] >= 0
+        part = self._part_of_face[found["primID"]]
         normals = np.where(hit[:, None], found["Ng"], np.array([0, 0, 1], np.float32))
         normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-20
         normals *= -np.sign(np.einsum("ij,ij->i", normals, directions))[:, None]

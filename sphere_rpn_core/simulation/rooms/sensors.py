@@ -46,13 +46,13 @@ class Camera:
     reach: float = 8
 
     @classmethod
-    def random(cls, dice: Rng, kind: str | None = None) -> "Camera":
+    def random(cls, rng: Rng, kind: str | None = None) -> "Camera":
         """A camera of just enough resolution for training."""
-        kind = kind or dice.pick(["structured"] * 2 + ["stereo"] * 2 + ["filled"] * 3)
+        kind = kind or rng.pick(["structured"] * 2 + ["stereo"] * 2 + ["filled"] * 3)
         if kind == "stereo":  # the more pixels, the more of the space between objects their smeared edges fill
-            width, height = dice.pick([(272, 160), (424, 240), (560, 316), (640, 360)])
-            return cls(width, height, dice(68, 90), kind, dice(0.001, 0.006), dice(4, 8))
-        return cls(216, 162, dice(54, 66), kind, dice(0.0004, 0.0025), 10 if kind == "filled" else dice(4.5, 9))
+            width, height = rng.pick([(272, 160), (424, 240), (560, 316), (640, 360)])
+            return cls(width, height, rng(68, 90), kind, rng(0.001, 0.006), rng(4, 8))
+        return cls(216, 162, rng(54, 66), kind, rng(0.0004, 0.0025), 10 if kind == "filled" else rng(4.5, 9))
 
     def rays(self) -> Array:
         """(height * width, 3) in optical axes, with z = 1."""
@@ -62,31 +62,34 @@ class Camera:
             [(u - (self.width - 1) / 2) / focal, (v - (self.height - 1) / 2) / focal, np.ones(len(u))]
         )
 
-    def look(self, scene: Scene, pose: Array, lighting: Lighting, dice: Rng) -> Sample:
+    def look(self, scene: Scene, pose: Array, lighting: Lighting, rng: Rng) -> Sample:
         """One organised frame in optical axes, with NaN where there is no depth."""
-        rays, image = self.rays(), (self.height, self.width)
+        rays = self.rays()
+        image = (self.height, self.width)
         directions = rays @ pose[:3, :3].T
         hits = scene.cast(pose[:3, 3], directions)
-        light = scene.light(hits, lighting.lamp, lighting.ambient, dice.numpy)
+        light = scene.light(hits, lighting.lamp, lighting.ambient, rng.numpy)
         color = surface_color(hits, ndimage.gaussian_filter(light.reshape(image), 2.2).ravel())
-        color *= np.clip(dice(0.35, 0.6) / color.mean(), 0.6, 1.8) ** dice(0.4, 1)  # automatic exposure
-        color = ndimage.shift(color.reshape(*image, 3), (dice.about(0.4), dice.about(0.6), 0), order=0, mode="nearest")
-        rgb = (255 * (color + dice.numpy.normal(0, dice(0, 0.012), color.shape))).clip(0, 255).astype(np.uint8)
+        color *= np.clip(rng(0.35, 0.6) / color.mean(), 0.6, 1.8) ** rng(0.4, 1)  # automatic exposure
+        color = ndimage.shift(color.reshape(*image, 3), (rng.about(0.4), rng.about(0.6), 0), order=0, mode="nearest")
+        rgb = (255 * (color + rng.numpy.normal(0, rng(0, 0.012), color.shape))).clip(0, 255).astype(np.uint8)
 
         grazing = -np.einsum("ij,ij->i", hits.normals, directions) / np.linalg.norm(directions, axis=1)
-        patches = 0.5 + 0.5 * np.tanh(noise(hits.points * 6 + dice(0, 30)))
-        lost = (grazing < dice(0.02, 0.2)) | (patches < hits.material[:, 9]) | (hits.distance > self.reach)
-        ragged = np.indices(image) + np.array([self._blotches(1, dice) for _ in "vu"]) * dice(0.1, 0.6) * self._pixel
+        patches = 0.5 + 0.5 * np.tanh(noise(hits.points * 6 + rng(0, 30)))
+        lost = (grazing < rng(0.02, 0.2)) | (patches < hits.material[:, 9]) | (hits.distance > self.reach)
+        ragged = np.indices(image) + np.array([self._blotches(1, rng) for _ in "vu"]) * rng(0.1, 0.6) * self._pixel
         source = np.ravel_multi_index(tuple(ragged.round().astype(int)), image, mode="clip")  # edges are never straight
         true = hits.distance.clip(0.1, 50)[source]
-        depth = self._measure(true, lost[source], dice)
+        depth = self._measure(true, lost[source], rng)
         xyz = (rays * np.where(depth > 0.25, depth, np.nan).reshape(-1, 1)).astype(np.float32)
         # Smeared edges and filled holes leave points in mid-air, which would stretch an object's sphere to the wall.
         adrift = np.abs(depth - true) > _ADRIFT + 3 * self.noise * true**2
-        label, instance = hits.label[source], hits.instance[source]
+        label = hits.label[source]
+        instance = hits.instance[source]
         if self.kind == "stereo":
-            label[adrift], instance[adrift] = _CLUTTER, 0
-        elif self.kind == "filled":  # they keep their class, as they do in images that people have labelled
+            label[adrift] = _CLUTTER
+            instance[adrift] = 0
+        elif self.kind == "filled":  # they keep their class, as they do in images that people have labeled
             instance[adrift & (instance > 0)] = UNKNOWN_INSTANCE
         return Sample(xyz, rgb.reshape(-1, 3), label.ravel(), instance.ravel())
 
@@ -95,52 +98,55 @@ class Camera:
         """Faults have a size on the image, whatever its resolution: this many pixels make one unit of it."""
         return self.width / 216
 
-    def _blotches(self, size: float, dice: Rng) -> Array:
-        white = dice.numpy.standard_normal((self.height, self.width), np.float32)
+    def _blotches(self, size: float, rng: Rng) -> Array:
+        white = rng.numpy.standard_normal((self.height, self.width), np.float32)
         field = ndimage.gaussian_filter(white, size * self._pixel)
         return np.asarray(field / field.std())
 
-    def _measure(self, depth: Array, lost: Array, dice: Rng) -> Array:
-        inverse, pixel, blotches = 1 / depth, self._pixel, partial(self._blotches, dice=dice)
+    def _measure(self, depth: Array, lost: Array, rng: Rng) -> Array:
+        inverse = 1 / depth
+        pixel = self._pixel
+        blotches = partial(self._blotches, rng=rng)
         step = np.abs(np.diff(inverse, axis=1, append=inverse[:, -1:]))
-        lost = lost | ndimage.binary_dilation(step > 0.04, np.ones((1, 2), bool), mask=blotches(3) > dice(-1, 1))
+        lost = lost | ndimage.binary_dilation(step > 0.04, np.ones((1, 2), bool), mask=blotches(3) > rng(-1, 1))
         if self.kind == "filled" and not lost.all():
             nearest = ndimage.distance_transform_edt(lost, return_distances=False, return_indices=True)
             inverse = inverse[tuple(nearest)]
             inverse = np.where(lost, ndimage.gaussian_filter(inverse, 2 * pixel), inverse)
             lost = np.zeros_like(lost)
         if self.kind == "stereo":
-            inverse = inverse + self.noise * blotches(dice(1, 3))
-            lost |= blotches(2) > dice(1.8, 3.5)
+            inverse = inverse + self.noise * blotches(rng(1, 3))
+            lost |= blotches(2) > rng(1.8, 3.5)
         else:
             level = 1.5 * self.noise
             inverse = np.round((inverse + 0.4 * self.noise * (blotches(0.6) + blotches(20))) / level) * level
         if self.kind != "structured":
-            inverse = ndimage.gaussian_filter(inverse, dice(0.2, 0.8) * pixel)  # smeared edges
+            inverse = ndimage.gaussian_filter(inverse, rng(0.2, 0.8) * pixel)  # smeared edges
         return np.where(lost, np.nan, 1 / inverse.clip(0.02))
 
 
-def lidar_sweep(scene: Scene, position: Array, dice: Rng) -> Sample:
-    """One colourless turn of a spinning lidar, in the room's coordinates."""
-    rings, spread = dice.pick([(32, 22), (64, 22), (64, 45), (128, 45)])
+def lidar_sweep(scene: Scene, position: Array, rng: Rng) -> Sample:
+    """One colorless turn of a spinning lidar, in the room's coordinates."""
+    rings, spread = rng.pick([(32, 22), (64, 22), (64, 45), (128, 45)])
     pitch, yaw = np.meshgrid(np.radians(np.linspace(-spread, spread, rings)), np.linspace(0, 2 * np.pi, 720))
     directions = np.dstack([np.cos(pitch) * np.cos(yaw), np.cos(pitch) * np.sin(yaw), np.sin(pitch)]).reshape(-1, 3)
     hits = scene.cast(position, directions)
-    xyz = hits.points + directions * dice.numpy.normal(0, dice(0.003, 0.02), (len(directions), 1))
+    xyz = hits.points + directions * rng.numpy.normal(0, rng(0.003, 0.02), (len(directions), 1))
     seen = (hits.distance > 0.3) & (hits.distance < 30) & (hits.material[:, 9] < 0.5)
     return Sample(xyz.astype(np.float32), None, hits.label, hits.instance)[seen]
 
 
-def fused_scan(scene: Scene, spots: Array, lighting: Lighting, dice: Rng) -> Sample:
+def fused_scan(scene: Scene, spots: Array, lighting: Lighting, rng: Rng) -> Sample:
     """A whole room as a reconstruction from a hand-held camera gives it, in the room's coordinates."""
-    stations, rays = 24, int(np.clip(len(spots) * 1.2, 2500, 7000))
-    origins = np.column_stack([dice.numpy.choice(spots, stations), dice.numpy.uniform(0.9, 1.8, stations)])
-    directions = dice.numpy.normal(size=(stations * rays, 3)) - [0, 0, 0.35]
+    stations = 24
+    rays = int(np.clip(len(spots) * 1.2, 2500, 7000))
+    origins = np.column_stack([rng.numpy.choice(spots, stations), rng.numpy.uniform(0.9, 1.8, stations)])
+    directions = rng.numpy.normal(size=(stations * rays, 3)) - [0, 0, 0.35]
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
     hits = scene.cast(np.repeat(origins, rays, 0), directions)
-    light = 0.75 + 0.15 * noise(hits.points) + 0.2 * hits.normals @ dice.numpy.normal(0, 0.6, 3) * lighting.ambient
+    light = 0.75 + 0.15 * noise(hits.points) + 0.2 * hits.normals @ rng.numpy.normal(0, 0.6, 3) * lighting.ambient
     rgb = (255 * surface_color(hits, light)).clip(0, 255).astype(np.uint8)
-    xyz = hits.points + hits.normals * (noise(hits.points * 5, 1) * dice(0.001, 0.008))[:, None]
-    seen = (hits.distance < 4.5) & (hits.material[:, 9] < 0.5) & (noise(hits.points * 2, 2) < dice(1.5, 3))
-    seen &= hits.points[:, 2] < dice.pick([2.2, 9])
+    xyz = hits.points + hits.normals * (noise(hits.points * 5, 1) * rng(0.001, 0.008))[:, None]
+    seen = (hits.distance < 4.5) & (hits.material[:, 9] < 0.5) & (noise(hits.points * 2, 2) < rng(1.5, 3))
+    seen &= hits.points[:, 2] < rng.pick([2.2, 9])
     return Sample(xyz.astype(np.float32), rgb, hits.label, hits.instance)[seen]

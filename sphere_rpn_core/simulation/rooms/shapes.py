@@ -1,4 +1,4 @@
-"""Labelled triangle meshes, built from a few primitives. Metres, z up; furniture faces -y."""
+"""Labeled triangle meshes, built from a few primitives. Metres, z up; furniture faces -y."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _CUBE_FACES = np.array(
 
 @dataclass(eq=False)
 class Annotation:
-    """One instance of a class. Parts that share a Thing are one object."""
+    """One instance of a class. Parts that share an Annotation are one object."""
 
     label: str
 
@@ -32,14 +32,14 @@ class Part:
     vertices: Array  # (V, 3)
     faces: Array  # (F, 3)
     material: Material
-    thing: Annotation
+    annotation: Annotation
 
 
 @dataclass
 class Shape:
-    """Parts that move together. New parts belong to the Thing that was started last."""
+    """Parts that move together. New parts belong to the Annotation that was started last."""
 
-    thing: Annotation
+    annotation: Annotation
     parts: list[Part] = field(default_factory=list)
 
     @classmethod
@@ -47,7 +47,7 @@ class Shape:
         return cls(Annotation(label))
 
     def start(self, label: str) -> None:
-        self.thing = Annotation(label)
+        self.annotation = Annotation(label)
 
     @property
     def bounds(self) -> tuple[Array, Array]:
@@ -61,12 +61,16 @@ class Shape:
 
     def add(self, other: Shape, at: Point = (0, 0, 0), yaw: float = 0, joined: bool = False) -> None:
         """Adds a copy of `other`, as new objects or, if `joined`, as more of the current one."""
-        things = {part.thing: self.thing if joined else Annotation(part.thing.label) for part in other.parts}
+        copies = {
+            part.annotation: self.annotation if joined else Annotation(part.annotation.label) for part in other.parts
+        }
         rotation = yaw_rotation(yaw).T
-        self.parts += [replace(p, vertices=p.vertices @ rotation + at, thing=things[p.thing]) for p in other.parts]
+        self.parts += [
+            replace(p, vertices=p.vertices @ rotation + at, annotation=copies[p.annotation]) for p in other.parts
+        ]
 
     def mesh(self, vertices: Array, faces: Array, material: Material) -> None:
-        self.parts.append(Part(vertices, faces, material, self.thing))
+        self.parts.append(Part(vertices, faces, material, self.annotation))
 
     def box(self, low: Point, high: Point, material: Material, lean: float = 0) -> None:
         """An upright box whose top is shifted along y by `lean`."""
