@@ -20,9 +20,11 @@ install(DIRECTORY sphere_rpn_ros/ DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NA
 install(DIRECTORY config/ DESTINATION share/${PROJECT_NAME}/config)
 install(DIRECTORY launch/ DESTINATION share/${PROJECT_NAME}/launch PATTERN __pycache__ EXCLUDE)
 
-# The programs run on the virtual environment that is active during the build, whichever Python runs colcon.
-if(DEFINED ENV{VIRTUAL_ENV})
-  set(PROGRAM_PYTHON "$ENV{VIRTUAL_ENV}/bin/python3")
+# The programs run on a virtual environment, whichever Python runs colcon: the one that -DVENV names, or the one that
+# is active, or the folder `venv` in the workspace. Later builds remember it.
+find_path(VENV pyvenv.cfg PATHS "$ENV{VIRTUAL_ENV}" "${CMAKE_BINARY_DIR}/../../venv" NO_DEFAULT_PATH)
+if(VENV)
+  set(PROGRAM_PYTHON "${VENV}/bin/python3")
 else()
   set(PROGRAM_PYTHON "/usr/bin/env python3")
 endif()
@@ -35,12 +37,14 @@ function(install_program name module)
 endfunction()
 install_program(detector_node sphere_rpn_ros.main lib/${PROJECT_NAME})
 install_program(simulated_camera sphere_rpn_ros.simulated_camera lib/${PROJECT_NAME})
+install_program(rviz_helper sphere_rpn_ros.rviz_helper lib/${PROJECT_NAME})
+install_program(play_and_record sphere_rpn_ros.play_and_record lib/${PROJECT_NAME})
 install_program(demo sphere_rpn_ros.demo lib/${PROJECT_NAME})
 install_program(sphere-rpn sphere_rpn_core.cli.main lib/${PROJECT_NAME} bin)
 
 if(BUILD_TESTING)
   find_package(ament_cmake_pytest REQUIRED)
-  if(DEFINED ENV{VIRTUAL_ENV})
+  if(VENV)
     set(test_python PYTHON_EXECUTABLE ${PROGRAM_PYTHON})
   endif()
   ament_add_pytest_test(tests test ${test_python} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} TIMEOUT 1800)

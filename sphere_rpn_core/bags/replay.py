@@ -6,7 +6,7 @@ from pathlib import Path
 from ..mapping.snapshot import Snapshot
 from ..messages.builders import Message
 from ..messages.outputs import Outputs
-from ..messages.topics import topic_types
+from ..messages.topics import LIVE_ONLY, topic_types
 from ..pipeline.pipeline import Pipeline
 from ..report.summary import Summary
 from ..util.time import SECOND
@@ -31,7 +31,7 @@ class _Recorder:
         self.outputs = Outputs(self, pipeline.detector.classes, sensors, pipeline.navigator)
 
     def wants(self, topic: str) -> bool:
-        return True
+        return not topic.startswith(LIVE_ONLY)
 
     def send(self, topic: str, message: Message) -> None:
         self._writer.write(f"/sphere_rpn/{topic}", self._types[topic], self._time or 0, message)

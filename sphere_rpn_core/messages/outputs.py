@@ -6,12 +6,10 @@ from typing import Protocol
 from ..mapping.snapshot import Snapshot
 from ..navigation.navigator import Navigator
 from ..sensors.frame import DetectedFrame, PosedFrame
-from ..util.time import SECOND
-from . import builders, markers
+from . import builders
 from .builders import Message
+from .display import Display
 from .topics import PER_SENSOR
-
-_SHOWN_FOR = 3 * SECOND  # after which a silent sensor's markers are left out
 
 
 class Sink(Protocol):
@@ -28,36 +26,44 @@ class Outputs:
         self._classes = classes
         self._sensors = sensors
         self._navigator = navigator
-        self._newest: dict[str, DetectedFrame] = {}  # by sensor
+        self._display = Display()
 
     def labels(self, min_score: float) -> None:
         self._sink.send("label_info", builders.label_info(self._classes, min_score))
 
     def navigation(self, posed: PosedFrame) -> None:
-        suffixes = [""]
-        if len(self._sensors) > 1:
-            suffixes.append(f"_{self._sensors.index(posed.frame.sensor) + 1}")
-        wanted = [(name, name + end) for name in PER_SENSOR for end in suffixes if self._sink.wants(name + end)]
+        wanted = [(name, topic) for name in PER_SENSOR for topic in self._wanted_of_sensor(name, posed)]
         if wanted and (surroundings := self._navigator.surroundings(posed)):
             for name, topic in wanted:
                 self._sink.send(topic, builders.points(posed.frame, getattr(surroundings, name)))
 
     def detections(self, result: DetectedFrame, bbox: str) -> None:
-        stamp = result.posed.frame.stamp
-        recent = [old for old in self._newest.values() if abs(stamp - old.posed.frame.stamp) < _SHOWN_FOR]
-        self._newest = {shown.posed.frame.sensor: shown for shown in (*recent, result)}
         self._offer("detections", lambda: builders.detections(result, bbox))
         self._offer("spheres", lambda: builders.spheres(result))
-        self._offer("markers", lambda: markers.frame_markers(list(self._newest.values())))
+        display = self._display
+        display.add_frame(result)
+        if result is display.followed:
+            self._offer("view_frames", lambda: display.view_frames(result))  # before what RViz places with them
+        self._offer("markers", display.frame_markers)
         self._offer("labeled_points", lambda: builders.labeled_points(result, self._classes))
+        for topic, image in display.overlays(result, self._wanted_of_sensor("overlay", result.posed)).items():
+            self._sink.send(topic, image)
 
     def object_map(self, stamp: int, snapshot: Snapshot) -> None:
+        self._display.set_map(snapshot)
         if not snapshot.frame:
             return
         header = builders.header(stamp, snapshot.frame)
         self._sink.send("objects", builders.objects(header, snapshot.objects))
-        self._offer("object_markers", lambda: markers.map_markers(header, snapshot.objects))
+        self._offer("object_markers", lambda: self._display.map_markers(header))
         self._offer("keepout", lambda: builders.occupancy_grid(header, self._navigator.keepout(snapshot)))
+
+    def _wanted_of_sensor(self, name: str, posed: PosedFrame) -> list[str]:
+        """Of a topic and, with several sensors, its numbered twin for this frame's sensor."""
+        topics = [name]
+        if len(self._sensors) > 1:
+            topics.append(f"{name}_{self._sensors.index(posed.frame.sensor) + 1}")
+        return [topic for topic in topics if self._sink.wants(topic)]
 
     def _offer(self, topic: str, build: Callable[[], Message]) -> None:
         if self._sink.wants(topic):

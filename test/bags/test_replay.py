@@ -109,7 +109,10 @@ def test_the_output_is_a_whole_bag_the_same_every_time_and_never_overwritten_una
     assert (out / "bag.mcap").read_bytes() == first
     assert sorted(path.name for path in out.iterdir()) == ["bag.mcap", "metadata.yaml", "objects.json", "report.html"]
     with rosbag2.Reader(out) as reader:
-        assert set(reader.topics) == {"/tf", *(f"/sphere_rpn/{topic}" for topic in topics.TYPES)}
+        assert set(reader.topics) == {
+            "/tf",
+            *(f"/sphere_rpn/{topic}" for topic in topics.TYPES if topic not in topics.LIVE_ONLY),
+        }
         assert all(connection.msgdef.data for connection in reader.connections)
 
 
