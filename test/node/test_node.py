@@ -50,7 +50,7 @@ def test_the_outputs_agree_with_each_other(live, detector):
         (d.results[0].hypothesis.class_id, d.results[0].pose.pose.position, d.bbox.size.y) for d in detections
     ]
     markers = live.until(lambda: live.got["markers"])[-1].markers
-    assert [marker.action for marker in markers] == [3] + [0] * 9
+    assert [marker.action for marker in markers] == [3] + [0] * 4 * len(detections)
     assert [entry.class_name for entry in live.until(lambda: live.got["label_info"])[-1].class_map] == list(
         detector.classes
     )
