@@ -1,6 +1,22 @@
 cmake_minimum_required(VERSION 3.20)
 project(sphere_rpn_ros)
 
+# The programs run on a virtual environment, whichever Python runs colcon: the one that -DVENV names, or the one that
+# is active, or the folder `venv` in the workspace. Later builds remember it.
+find_path(VENV pyvenv.cfg PATHS "$ENV{VIRTUAL_ENV}" "${CMAKE_BINARY_DIR}/../../venv" NO_DEFAULT_PATH)
+if(VENV)
+  set(PROGRAM_PYTHON "${VENV}/bin/python3")
+  # The build itself needs ROS's tools, so it passes over an active environment that cannot see them.
+  execute_process(COMMAND "${PROGRAM_PYTHON}" -c "import catkin_pkg, em" RESULT_VARIABLE lacks_tools ERROR_QUIET)
+  if(lacks_tools)
+    set(Python3_FIND_VIRTUALENV STANDARD)
+    list(APPEND CMAKE_IGNORE_PATH "${VENV}/bin")
+  endif()
+else()
+  message(WARNING "There is no virtual environment, so the node will run on the system's Python; see docs/install.md")
+  set(PROGRAM_PYTHON "/usr/bin/env python3")
+endif()
+
 find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
@@ -20,14 +36,6 @@ install(DIRECTORY sphere_rpn_ros/ DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NA
 install(DIRECTORY config/ DESTINATION share/${PROJECT_NAME}/config)
 install(DIRECTORY launch/ DESTINATION share/${PROJECT_NAME}/launch PATTERN __pycache__ EXCLUDE)
 
-# The programs run on a virtual environment, whichever Python runs colcon: the one that -DVENV names, or the one that
-# is active, or the folder `venv` in the workspace. Later builds remember it.
-find_path(VENV pyvenv.cfg PATHS "$ENV{VIRTUAL_ENV}" "${CMAKE_BINARY_DIR}/../../venv" NO_DEFAULT_PATH)
-if(VENV)
-  set(PROGRAM_PYTHON "${VENV}/bin/python3")
-else()
-  set(PROGRAM_PYTHON "/usr/bin/env python3")
-endif()
 function(install_program name module)
   configure_file(bin/program.in programs/${name} @ONLY
     FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)

@@ -7,6 +7,9 @@ from setuptools import setup
 # The compiled modules of these distributions cannot load NumPy 2.
 on_older_ros = os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy", "kilted")
 
+# An environment that sees the system's packages gets apt's versions of these, which break Numba and setuptools.
+NEWER_THAN_APT = ["coverage>=7.6.1", "packaging>=24.2"]
+
 setup(
     install_requires=[
         "laspy[lazrs]>=2.5",
@@ -20,5 +23,6 @@ setup(
         "scipy>=1.11",
         "torch",  # no version, so that pip never replaces the user's own, such as a Jetson's
         "tqdm>=4.57",
+        *(NEWER_THAN_APT if on_older_ros else []),
     ]
 )

@@ -1,56 +1,75 @@
-"""Turns the nearest chair of the object map into a Nav2 goal, with the ecosystem's usual packages.
+"""Sends Nav2 to the nearest chair, as soon as the detector has mapped one that the robot can stand in front of.
 
-The service /sphere_rpn/find_objects answers this in one call; this shows how to work from the topics.
+    python3 goto_nearest_chair.py
+    python3 goto_nearest_chair.py --ros-args -p class_id:=sofa -p use_sim_time:=true
+
+It needs nothing but ROS and this package's messages. In a package of your own, depend on sphere_rpn_ros.
 """
 
-import math
+import time
 
-import numpy as np
 import rclpy
 from geometry_msgs.msg import PoseStamped
+from rclpy.duration import Duration
+from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
-from rclpy.time import Time
-from sensor_msgs.msg import PointCloud2
-from sensor_msgs_py.point_cloud2 import read_points_numpy
-from tf2_ros import Buffer, TransformListener
-from tf_transformations import quaternion_from_euler
-from vision_msgs.msg import Detection3DArray
+from sphere_rpn_ros.msg import FoundObject
+from sphere_rpn_ros.srv import FindObjects
 
-STAND_OFF = 0.9  # metres from the chair's centre
+RETRY_PERIOD = 1.0  # seconds
+LOG_PERIOD = 10.0
 
 
-class GoToChair(Node):
+class GoToObject(Node):
     def __init__(self) -> None:
         super().__init__("goto_nearest_chair")
-        self.transforms = Buffer()
-        self.listener = TransformListener(self.transforms, self)
-        self.goals = self.create_publisher(PoseStamped, "goal_pose", 1)
-        self.create_subscription(Detection3DArray, "sphere_rpn/objects", self.on_objects, 1)
-        self.create_subscription(PointCloud2, "sphere_rpn/obstacles", self.on_obstacles, 1)
-        self.room = 0.0
-        self.sent = False
+        self.class_id = self.declare_parameter("class_id", "chair").value
+        self.detector = self.create_client(FindObjects, "sphere_rpn/find_objects")
+        self.goals = self.create_publisher(PoseStamped, "goal_pose", 1)  # Nav2's bt_navigator reads this
 
-    def on_obstacles(self, cloud: PointCloud2) -> None:
-        self.room = np.linalg.norm(read_points_numpy(cloud, ["x", "y", "z"]), axis=1).min(initial=math.inf)
+    def run(self) -> None:
+        while rclpy.ok():
+            if not self.goals.get_subscription_count():
+                self.waiting(f"Nav2 to read {self.goals.topic_name}")
+            elif found := self.nearest():
+                self.go_to(found)
+                return
+            time.sleep(RETRY_PERIOD)
 
-    def on_objects(self, objects: Detection3DArray) -> None:
-        chairs = [d.bbox.center.position for d in objects.detections if d.results[0].hypothesis.class_id == "chair"]
-        frames = objects.header.frame_id, "base_footprint"
-        if self.sent or not chairs or self.room < 0.3 or not self.transforms.can_transform(*frames, Time()):
-            return
-        robot = self.transforms.lookup_transform(*frames, Time()).transform.translation
-        chair = min(chairs, key=lambda place: math.hypot(place.x - robot.x, place.y - robot.y))
-        yaw = math.atan2(chair.y - robot.y, chair.x - robot.x)
-        goal = PoseStamped(header=objects.header)
-        goal.pose.position.x = chair.x - STAND_OFF * math.cos(yaw)
-        goal.pose.position.y = chair.y - STAND_OFF * math.sin(yaw)
-        turn = goal.pose.orientation
-        turn.x, turn.y, turn.z, turn.w = quaternion_from_euler(0, 0, yaw)
-        self.goals.publish(goal)
-        self.get_logger().info(f"going to the chair at ({chair.x:.2f}, {chair.y:.2f})")
-        self.sent = True
+    def go_to(self, found: FoundObject) -> None:
+        self.goals.publish(found.approach)  # a free place on the floor, facing the object
+        self.goals.wait_for_all_acked(Duration(seconds=5))
+        self.get_logger().info(f"going to {self.class_id} {found.object.id}, {found.distance:.1f} m away")
+
+    def nearest(self) -> FoundObject | None:
+        if not self.detector.service_is_ready():
+            self.waiting("the detector")
+            return None
+        future = self.detector.call_async(FindObjects.Request(class_id=self.class_id))
+        rclpy.spin_until_future_complete(self, future, timeout_sec=5.0)
+        answer = future.result()
+        if answer is None or not answer.success:
+            self.waiting(f"the detector: {answer.message if answer else 'it did not answer'}")
+            return None
+        reachable = [found for found in answer.objects if found.approach_is_free]  # nearest first
+        if not reachable:
+            self.waiting(f"a {self.class_id} with room in front of it; {len(answer.objects)} mapped so far")
+            return None
+        return reachable[0]
+
+    def waiting(self, what: str) -> None:
+        self.get_logger().info(f"waiting for {what}", throttle_duration_sec=LOG_PERIOD)
+
+
+def main() -> None:
+    rclpy.init()
+    try:
+        GoToObject().run()
+    except (KeyboardInterrupt, ExternalShutdownException):
+        pass
+    finally:
+        rclpy.try_shutdown()
 
 
 if __name__ == "__main__":
-    rclpy.init()
-    rclpy.spin(GoToChair())
+    main()

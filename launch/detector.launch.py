@@ -1,9 +1,11 @@
 """Starts the detector. Any parameter of the node can be given as an argument, such as min_score:=0.6."""
 
+import atexit
+import shutil
 import time
 from dataclasses import fields
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import mkdtemp
 from typing import Any
 
 import yaml
@@ -47,7 +49,7 @@ def start(context: LaunchContext) -> list[Action]:
         package=PACKAGE,
         executable="detector_node",
         namespace=given["namespace"] or None,
-        parameters=[config, *typed_parameters(given)],
+        parameters=[config, typed_parameters(given)],
         remappings=[("/tf", given["tf"]), ("/tf_static", given["tf"] + "_static")],
         output="screen",
         on_exit=Supervisor(viewer).on_exit,
@@ -55,16 +57,17 @@ def start(context: LaunchContext) -> list[Action]:
     return [*viewer, detector]
 
 
-def typed_parameters(given: dict[str, Any]) -> list[Path]:
-    """A parameter file of the arguments that were given, if any were. The node checks their values."""
-    kinds = PARAMETER_TYPES | {"use_sim_time": bool}
-    typed = {name: given[name] for name in kinds if given[name]}
-    if not typed:
-        return []
-    values = {name: text if kinds[name] is str else yaml.safe_load(text) for name, text in typed.items()}
-    with NamedTemporaryFile("w", encoding="utf-8", prefix="launch_params_", delete=False) as file:
-        yaml.safe_dump({TYPED_ARGUMENTS: {"ros__parameters": values}}, file)
-    return [Path(file.name)]
+def typed_parameters(given: dict[str, Any]) -> Path:
+    """A parameter file of the arguments that were given. The node checks their values."""
+    folder = Path(mkdtemp(prefix="sphere_rpn_"))  # it lasts as long as this launch, and so outlives a detector
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    values = {"respawn_dir": str(folder)}
+    for name, kind in (PARAMETER_TYPES | {"use_sim_time": bool}).items():
+        if text := given[name]:
+            values[name] = text if kind is str else yaml.safe_load(text)
+    path = folder / "arguments.yaml"
+    path.write_text(yaml.safe_dump({TYPED_ARGUMENTS: {"ros__parameters": values}}))
+    return path
 
 
 def rviz(given: dict[str, Any]) -> list[Action]:

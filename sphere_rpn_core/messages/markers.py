@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from ..classes import color_of
 from ..geometry.boxes import Box
@@ -23,7 +24,7 @@ _DELETE_ALL = 3
 _LIFETIME = {"sec": 3, "nanosec": 0}  # so that a frame's markers go when its sensor falls silent
 
 _LINE_WIDTH = 0.015  # metres
-_TEXT_HEIGHT = 0.12
+_TEXT_HEIGHT = 0.13
 _LETTER_WIDTH = 0.47 * _TEXT_HEIGHT  # on average, in RViz's font
 _SPACE_WIDTH = 0.05  # RViz makes it a metre unless told
 _NAME_ABOVE = 0.16  # its box
@@ -32,11 +33,13 @@ _WHITE = {"r": 1.0, "g": 1.0, "b": 1.0, "a": 1.0}
 
 # The view that config/detector.rviz opens with, in the sensor's ground frame. Names are kept apart as seen from there.
 VIEW_FOCUS = np.array([2.2, 0, 0.5])
-VIEW_DISTANCE = 5.5
+VIEW_DISTANCE = 6.0
 VIEW_PITCH = 0.6
 _VIEW_AXES = np.array(
     [[0, -1, 0], [-np.sin(VIEW_PITCH), 0, -np.cos(VIEW_PITCH)], [np.cos(VIEW_PITCH), 0, -np.sin(VIEW_PITCH)]]
 )  # right, down and forward
+# A plate stays level on the screen only if its y leans back with the view; a little less suits other views too.
+_PLATE_AXES = Rotation.from_euler("y", 0.8 * VIEW_PITCH).as_matrix()[:, [1, 2, 0]]
 _NEAREST_DEPTH = 1.0  # metres from the viewer; a nearer name is out of view
 _NAMES_KEPT_APART = 40  # those nearest to the view's focus
 
@@ -77,7 +80,7 @@ def map_markers(head: Message, objects: Sequence[MappedObject], ground: Array) -
 
 
 def _of_map(mapped: MappedObject) -> _Named:
-    return _Named(mapped.id, mapped.label, f"{mapped.label} {mapped.id}", mapped.box)
+    return _Named(mapped.id, mapped.label, f"{mapped.label} #{mapped.id}", mapped.box)
 
 
 def _in_cloud_frame(mapped: Sequence[MappedObject], to_fixed: Array) -> list[_Named]:
@@ -92,7 +95,7 @@ def _boxes_and_names(
     everything = [*beside, *objects]
     anchors = _anchors(everything, ground)
     places = _name_places(everything, anchors, ground)
-    y_up = pose(np.zeros(3), ground[:3, [1, 2, 0]])["orientation"]
+    facing = pose(np.zeros(3), ground[:3, :3] @ _PLATE_AXES)["orientation"]
     markers = []
     for named, anchor, place in zip(objects, anchors[len(beside) :], places[len(beside) :], strict=True):
         box = named.box
@@ -106,7 +109,7 @@ def _boxes_and_names(
             "color": _color(named.label, 1.0),
             "points": [vector(end) for end in np.concatenate([box.edges().reshape(-1, 3), stem]) - box.center],
         }
-        name = {"ns": f"{prefix}names", "pose": {"position": vector(place), "orientation": y_up}}
+        name = {"ns": f"{prefix}names", "pose": {"position": vector(place), "orientation": facing}}
         text = {"id": named.id, "type": _TEXT, "scale": vector([_SPACE_WIDTH, 0, _TEXT_HEIGHT]), "color": _WHITE}
         # RViz draws a point as a rectangle that faces the viewer, upright along y, and text over it if translucent.
         plate = {"id": -1 - named.id, "type": _POINTS, "scale": vector([*_plate_size(named), 0]), "color": _PLATE}
