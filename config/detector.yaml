@@ -2,6 +2,10 @@
 /**/sphere_rpn:
   ros__parameters:
     points: "points"
+    depth: ""
+    color: ""
+    camera_info: ""
+    depth_unit: "auto"
     weights: ""
     device: "auto"
     engine: "auto"

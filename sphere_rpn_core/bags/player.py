@@ -90,7 +90,7 @@ class _FrameReader:
                 self._pipeline.transforms.read(message, static=raw.topic.endswith("static"))
                 self._transforms.append(RecordedTransforms(raw.topic, raw.time, message))
             else:
-                frames = self._source.frames(raw)
+                frames = self._source.frames(raw, self._pipeline.transforms)
         except InputError as error:
             self.refused[str(error)] += 1
         for frame in frames:

@@ -1,6 +1,7 @@
 """One cloud on its way through the pipeline: as it arrived, with its poses, and with its objects."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -13,13 +14,34 @@ from ..vision.picture import Picture
 BLIND_BELOW = 40  # valid points, or voxels of them
 
 
+class CameraImages(Protocol):
+    @property
+    def picture(self) -> Picture | None: ...
+
+    def awaits_color(self, now: float) -> bool: ...
+
+
 @dataclass(frozen=True)
 class Frame:
     sensor: str  # its topic
     stamp: int  # nanoseconds
     frame_id: str
     cloud: Cloud
-    picture: Picture | None = None  # the camera's own, where it came apart from the cloud
+    camera: CameraImages | None = None  # if the cloud was made from a depth image
+
+    @property
+    def picture(self) -> Picture | None:
+        """The camera's own image. Reading it, or the cloud's colors, decodes it."""
+        return None if self.camera is None else self.camera.picture
+
+    @property
+    def is_optical(self) -> bool:
+        """Whether the cloud's axes are said to be a camera's: z forward and y down."""
+        return self.camera is not None or "optical" in self.frame_id
+
+    def awaits_color(self, now: float) -> bool:
+        """Whether detection should wait for a color image that is on its way."""
+        return self.camera is not None and self.camera.awaits_color(now)
 
 
 @dataclass(frozen=True, kw_only=True)
