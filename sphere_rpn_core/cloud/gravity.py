@@ -1,6 +1,10 @@
-"""Finds the gravity-aligned frame of a cloud: z up, the floor at zero, x along the walls, the origin amid it."""
+"""Finds the gravity-aligned frame of a cloud: z up, the floor at zero, x along the walls, the origin amid it.
+
+points -> sensor and surfels -> six directions that could be up -> a score for each height along each -> the floor
+"""
 
 from collections.abc import Sequence
+from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
@@ -8,21 +12,31 @@ import numpy as np
 from ..errors import InputError
 from ..util.arrays import Array
 from .checks import valid_points
-from .surfels import Surfels, estimate_surfels, sample_points, seen_from_origin, surfels_of
+from .floor import Floor, choose_floor
+from .floor_scores import FloorScores, score_floors
+from .surfaces import Surfaces, quantile, surfaces_of
+from .vertical import along_walls, candidate_ups, up_costs
 
-# "auto" finds up. "optical" finds it in a camera's view with z forward and y down. An axis or a vector is taken as is.
+# "auto" finds up. "optical" finds it in a camera's view from the origin. An axis or a vector is taken as is.
 Up = str | Sequence[float] | Array
 AXES = {"x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1), "-x": (-1, 0, 0), "-y": (0, -1, 0), "-z": (0, 0, -1)}
-_OPTICAL_UP = np.array([0, -np.cos(0.3), -np.sin(0.3)])  # cameras mostly look down a little
-_MAX_SPREAD = 90  # metres; more than any building, and less than a room in centimetres
-_NARROWING = (42, 35, 25, 15, 10, 6, 4)  # degrees within which surfaces count as level or upright
-_USUAL_HEIGHT = 1.35  # of a sensor that sees no floor
+_MIN_CHANCE_OF_UP = 0.1  # for a direction to stay among the hypotheses
+
+
+class FloorSource(Enum):
+    CLOUD = "seen in this cloud"
+    MEMORY = "remembered from earlier clouds"
+    TRANSFORMS = "taken from the robot's frame"
+    GIVEN = "given"
+    GUESS = "unknown"
 
 
 class GravityFrame(NamedTuple):
     rotation: Array  # (3, 3); its rows are the gravity-aligned frame's axes in the cloud's coordinates
     origin: Array  # (3,) in the cloud's coordinates
     floor_seen: bool  # if not, the floor's height is a guess
+    floor_source: FloorSource = FloorSource.GIVEN
+    sensor_origin: Array | None = None  # (3,) in the cloud's coordinates, if it was seen from one place
 
     @property
     def matrix(self) -> Array:
@@ -67,51 +81,68 @@ def find_gravity_frame(xyz: Array, up: Up = "auto", floor: float | None = None) 
 
 
 def gravity_hypotheses(xyz: Array, up: Up = "auto", floor: float | None = None) -> list[GravityFrame]:
-    """The likeliest gravity-aligned frame, then any others that the geometry of an all-round scan leaves open."""
-    points, given = sample_points(xyz), _given_up(up)
-    if len(points) == 0:
-        return [GravityFrame(np.eye(3), np.zeros(3), False)]
-    few = np.ascontiguousarray(points[:: max(1, len(points) // 2000)].T)
-    middle = np.sort(few)[:, few.shape[1] // 2]
-    if (spread := _quantile(np.abs(few - middle[:, None]).max(0), 0.5)) > _MAX_SPREAD:
-        raise InputError(
-            f"half of the points lie more than {spread:.0f} from the middle of the cloud: "
-            "its unit looks like millimetres or centimetres, and metres are needed"
-        )
-    surfels, optical = estimate_surfels(xyz, points, middle), isinstance(up, str) and up == "optical"
-    from_sensor, gaze = optical or seen_from_origin(points), (few / np.linalg.norm(few, axis=0)).mean(1)
-    camera = optical or (from_sensor and np.linalg.norm(gaze) > 0.7)
-    if given is not None:
-        verticals = [given]
-    elif camera:  # with z forward, as in optical axes, or else with z up
-        verticals = [_settle(surfels.normal, _OPTICAL_UP if optical or gaze[2] > 0.6 else np.eye(3)[2])]
+    """The likeliest gravity-aligned frame, then any others that geometry leaves open."""
+    given_up = _given_up(up)
+    is_optical = isinstance(up, str) and up == "optical"
+    surfaces = surfaces_of(xyz, np.zeros(3) if is_optical else None)
+    if surfaces is None:
+        return [empty_frame()]
+
+    if given_up is None:
+        ups = candidate_ups(surfaces)
+        floors = likely_floors(surfaces, score_floors(surfaces, ups), up_costs(surfaces, ups))
+    elif floor is None:
+        floors = [choose_floor(surfaces, score_floors(surfaces, given_up[None])[0], may_tilt=False)]
     else:
-        verticals = _ups_of_scan(surfels)
+        floors = [Floor(given_up, 0.0, seen=False)]
 
-    def level(vertical: Array) -> GravityFrame:
-        if floor is None:
-            height, seen = _floor(surfels, vertical, -middle @ vertical if from_sensor else None, bool(camera))
-        else:
-            height, seen = floor - middle @ vertical, True
-        return GravityFrame(_along_walls(surfels.normal, vertical), middle + height * vertical, seen)
-
-    return [level(vertical) for vertical in verticals]
+    if floor is None:
+        return [frame_on(surfaces, found) for found in floors]
+    given_floors = [Floor(found.up, floor - surfaces.origin @ found.up, seen=False) for found in floors]
+    return [frame_on(surfaces, given, FloorSource.GIVEN) for given in given_floors]
 
 
-def height_over_floor(xyz: Array, up: Array, point: Array) -> float | None:
-    """Of `point`, if the cloud shows a floor. `up` may be a few degrees off, as a sensor's mount often is."""
-    points = sample_points(xyz)
-    if len(points) == 0:
-        return None
-    surfels = surfels_of(points, point)
-    vertical = _settle(surfels.normal, up, _NARROWING[-3:])
-    height, seen = _floor(surfels, vertical, -point @ vertical, camera=False)
-    return -height if seen else None
+def likely_floors(
+    surfaces: Surfaces, scores: list[FloorScores], costs: Array, priors: list[Array] | None = None
+) -> list[Floor]:
+    """The floors along the likeliest direction and along those that rival it.
+
+    `costs` (U,) are log-odds against each direction, and `priors` log-odds for each of its heights.
+    """
+    log_odds = log_odds_of_ups(scores) - costs
+    chances = np.exp(log_odds - np.logaddexp.reduce(log_odds))
+    floors: list[Floor] = []
+    for row in np.argsort(-chances)[: np.count_nonzero(chances >= _MIN_CHANCE_OF_UP)]:
+        # The first is used where nothing settles the doubt about up, so that doubt counts against its floor.
+        chance_of_up = 1.0 if floors else chances[row]
+        prior = 0.0 if priors is None else priors[row]
+        floors.append(choose_floor(surfaces, scores[row], prior, chance_of_up=chance_of_up))
+    return floors
 
 
-def _quantile(values: Array, share: float) -> float:
-    """Without interpolation, and many times quicker than NumPy's on short arrays."""
-    return float(np.sort(values)[int(share * (len(values) - 1))])
+def log_odds_of_ups(scores: list[FloorScores]) -> Array:
+    """(U,) over all heights, with 0 for the likeliest height of all."""
+    log_odds = np.array([own.log_odds for own in scores])
+    return np.asarray(np.log(np.exp(log_odds - log_odds.max()).sum(1) + 1e-300))
+
+
+def frame_on(surfaces: Surfaces, floor: Floor, unless_seen: FloorSource = FloorSource.GUESS) -> GravityFrame:
+    """`unless_seen` is where the floor's height comes from if not from the cloud."""
+    rotation = along_walls(surfaces, floor.up)
+    x, y = quantile(surfaces.few_points @ rotation[:2].T, 0.5)
+    source = FloorSource.CLOUD if floor.seen else unless_seen
+    return GravityFrame(
+        rotation=rotation,
+        origin=surfaces.origin + np.array([x, y, floor.height]) @ rotation,
+        floor_seen=source is not FloorSource.GUESS,
+        floor_source=source,
+        sensor_origin=surfaces.origin if surfaces.has_sensor else None,
+    )
+
+
+def empty_frame() -> GravityFrame:
+    """For a cloud without a valid point."""
+    return GravityFrame(np.eye(3), np.zeros(3), floor_seen=False, floor_source=FloorSource.GUESS)
 
 
 def _given_up(up: Up) -> Array | None:
@@ -123,71 +154,3 @@ def _given_up(up: Up) -> Array | None:
     if vector.shape != (3,) or not 0 < np.linalg.norm(vector) < np.inf:
         raise InputError(f"up is {up!r}; a vector needs three finite numbers that are not all zero")
     return np.asarray(vector / np.linalg.norm(vector))
-
-
-def _settle(normals: Array, guess: Array, angles: tuple[int, ...] = _NARROWING) -> Array:
-    """The direction near `guess` that most surfaces are either parallel or square to."""
-    normals, up = normals[normals.any(1)], guess
-    for angle in np.radians(angles):
-        cosine = np.abs(normals @ up)
-        weight = (cosine < np.sin(angle)).astype(float) - (cosine > np.cos(angle))
-        best = np.linalg.eigh((normals.T * weight) @ normals - 0.5 * np.outer(up, up))[1][:, 0]
-        up = best * np.copysign(1, best @ up)
-    return up
-
-
-def _ups_of_scan(surfels: Surfels) -> list[Array]:
-    """Of z, y and their opposites, those that make the scan look enough like a room; z always stays in the running."""
-    z, y = (_settle(surfels.normal, np.array(AXES[axis], float)) for axis in "zy")
-    ups = [z, -z, y, -y]
-    scores = np.array([_roominess(surfels, up) for up in ups]) - [0, 1.5, 1.0, 1.5]
-    return [ups[index] for index in np.argsort(-scores) if index == 0 or scores[index] > scores.max() - 2]
-
-
-def _roominess(surfels: Surfels, up: Array) -> float:
-    """Rooms are at most a storey high, with a floor, and with seats and tables nearer to it than to their top."""
-    heights, cosine = surfels.center @ up, np.abs(surfels.normal @ up)
-    low, high = np.percentile(heights, [0.5, 99.5])
-    above, below, flat = heights - low, high - heights, cosine > 0.9
-    rough, few = ~surfels.normal.any(1), 5 + 0.005 * len(heights)
-
-    def odds(more: Array, fewer: Array) -> float:
-        return float(np.log((more.sum() + few) / (fewer.sum() + few)))
-
-    seats = odds(flat & (above > 0.3) & (above < 1.0), flat & (below > 0.3) & (below < 1.0))
-    things = odds(rough & (above > 0.15) & (above < 1.0), rough & (below > 0.15) & (below < 1.0))
-    floor = min(float((flat & (above < 0.15)).mean()) / 0.08, 1)
-    return 0.5 * seats + 1.5 * things + floor + 1.5 * float(high - low < 3.4)
-
-
-def _floor(surfels: Surfels, up: Array, sensor: float | None, camera: bool) -> tuple[float, bool]:
-    """The lowest level surface with next to nothing under it, and whether there is one."""
-    heights = surfels.center @ up
-    flat = np.sort(heights[np.abs(surfels.normal @ up) > 0.95])
-    if sensor is not None:
-        flat = flat[flat < sensor - 0.03]
-    support = np.searchsorted(flat, flat + 0.08) - np.arange(len(flat))
-    lowest = _quantile(heights, 0.005)
-    if len(flat) and support.max() >= 3:
-        first = np.argmax(support >= max(3, 0.08 * support.max()))
-        layer = flat[first : np.searchsorted(flat, flat[first] + 0.14)]
-        height = _quantile(layer, 0.5)
-        under = (heights < height - 0.15).sum()  # reflections in a shiny floor, or stairs
-        if under <= max(0.01 * len(heights), 0.3 * len(layer)) and (
-            sensor is None or sensor - height > 1 or under < 0.06 * len(layer)
-        ):
-            return height, True
-    rings = ~surfels.normal.any(1) & (np.abs(heights - lowest) < 0.03)  # all that a sparse lidar shows of a floor
-    if not camera and rings.mean() > 0.03:
-        return _quantile(heights[rings], 0.5), True
-    return (lowest if sensor is None else min(lowest, sensor - _USUAL_HEIGHT)), False
-
-
-def _along_walls(normals: Array, up: Array) -> Array:
-    first = np.eye(3)[0 if abs(up[0]) < 0.9 else 1]
-    first = first - (first @ up) * up
-    first /= np.linalg.norm(first)
-    second = np.cross(up, first)
-    yaw = np.angle(((normals @ first + 1j * (normals @ second)) ** 4).sum()) / 4
-    cos, sin = np.cos(yaw), np.sin(yaw)
-    return np.array([cos * first + sin * second, cos * second - sin * first, up])

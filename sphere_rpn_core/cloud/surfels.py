@@ -6,97 +6,125 @@ import numpy as np
 
 from ..geometry.downsample import group_by_voxel
 from ..util.arrays import Array
-from ..util.jit import kernel
+from ..util.jit import inlined, kernel
 
-_CELL = 0.2  # metres
-_SAMPLE = 16_000  # points that are enough for a room
-_DIRECTIONS = 128  # bins to a quarter turn
+_SAMPLE = 12_000  # points that are enough for a room
+_MAX_STRIDE = 48  # so that a building gives more of them
+_CELL = 0.2  # metres, in a scan
+_CELL_AT_ONE_METER = 0.12  # metres; around a sensor, cells grow with the root of the range, as noise and gaps do
+_MIN_POINTS = 5  # in a cell that has a normal
+_MIN_MEAN_POINTS = 2.5  # in a cell, under which a finer sample is taken
+_MAX_THICKNESS = 0.08  # of a flat cell: the variance across its plane, as a share of that along it
+_MIN_WIDTH = 0.07  # of a flat cell: the lesser variance along its plane, as a share of the greater; a line has none
 
 
 class Surfels(NamedTuple):
     """One row for each occupied cell."""
 
     center: Array  # (P, 3)
-    normal: Array  # (P, 3), of either sign; zero where the cell is not flat
+    normal: Array  # (P, 3); zero where the cell is not flat
+    area: Array  # (P,) square metres
+    points: Array  # (P,) how many it has
+
+
+class SurfelFit(NamedTuple):
+    """Relative to the origin that it was made for, which its normals face."""
+
+    points: Array  # (S, 3)
+    surfels: Surfels
+    surfel_of_point: Array  # (S,)
 
 
 def sample_points(xyz: Array, finer: int = 1) -> Array:
     """(S, 3) float64: valid points, spread evenly through the cloud's order."""
-    step = min(len(xyz) // _SAMPLE, 40) // finer | 1
-    sample: Array = _valid_points(xyz, step)
-    if len(sample) < _SAMPLE // 8 and step > 1:
-        sample = _valid_points(xyz, 1)
+    stride = min(len(xyz) // _SAMPLE, _MAX_STRIDE) // finer | 1
+    sample: Array = _valid_points(xyz, stride)
+    if len(sample) < _SAMPLE // 4 and stride > 1:  # most pixels have no depth
+        sample = _valid_points(xyz, stride * len(sample) // _SAMPLE | 1)
     return sample
 
 
-def estimate_surfels(xyz: Array, sample: Array, origin: Array) -> Surfels:
+def fit_surfels(xyz: Array, sample: Array, origin: Array, around_sensor: bool) -> SurfelFit:
     """From a `sample` of `xyz`, or from more of its points if those are too few for each cell to show its plane."""
-    surfels = surfels_of(sample, origin)
-    if len(sample) < min(2.5 * len(surfels.center), len(xyz) / 2):
-        return surfels_of(sample_points(xyz, finer=8), origin)
-    return surfels
+    fit = _fit(sample - origin if origin.any() else sample, around_sensor)
+    if len(sample) < min(_MIN_MEAN_POINTS * len(fit.surfels.center), len(xyz) / 2):
+        return _fit(sample_points(xyz, finer=8) - origin, around_sensor)
+    return fit
 
 
-def surfels_of(points: Array, origin: Array) -> Surfels:
-    """With centres relative to `origin`."""
-    return Surfels(*_fit_surfels(points - origin))
+def _fit(points: Array, around_sensor: bool) -> SurfelFit:
+    cells = _shrunk_with_range(points) if around_sensor else points
+    surfel_of_point, first_points = group_by_voxel(cells, _CELL_AT_ONE_METER if around_sensor else _CELL)
+    return SurfelFit(points, Surfels(*_fit_planes(points, surfel_of_point, len(first_points))), surfel_of_point)
+
+
+@inlined
+def least_direction(moments: tuple[float, ...], x: float, y: float, z: float) -> tuple[float, float, float]:
+    """Turns (x, y, z) towards the least eigenvector of the matrix xx yy zz xy xz yz: one step of inverse iteration."""
+    xx, yy, zz, xy, xz, yz = moments
+    u = (yy * zz - yz * yz) * x + (xz * yz - xy * zz) * y + (xy * yz - xz * yy) * z
+    v = (xz * yz - xy * zz) * x + (xx * zz - xz * xz) * y + (xy * xz - yz * xx) * z
+    w = (xy * yz - xz * yy) * x + (xy * xz - yz * xx) * y + (xx * yy - xy * xy) * z
+    scale = 1 / (np.sqrt(u * u + v * v + w * w) + 1e-300)
+    return u * scale, v * scale, w * scale
 
 
 @kernel
-def _valid_points(xyz: Array, step: int) -> Array:
-    points, count = np.empty((len(xyz) // step + 1, 3)), 0
-    for index in range(len(xyz) // step):
-        row = index * step + (index * 2654435761 >> 16) % step  # jittered, or whole image columns would be picked
+def _valid_points(xyz: Array, stride: int) -> Array:
+    points = np.empty((len(xyz) // stride + 1, 3))
+    count = 0
+    for index in range(len(xyz) // stride):
+        jitter = (index * 2654435761 & 0xFFFFFFFF) * stride >> 32  # or whole image columns would be picked
+        row = index * stride + jitter
         x, y, z = xyz[row, 0], xyz[row, 1], xyz[row, 2]
         points[count, 0], points[count, 1], points[count, 2] = x, y, z
-        count += 0 < abs(x) + abs(y) + abs(z) < 1e12
+        size = abs(x) + abs(y) + abs(z)
+        count += (size > 0) & (size < 1e12)
     return points[:count]
 
 
 @kernel
-def _fit_surfels(points: Array) -> tuple[Array, Array]:
-    voxel_of_point, first_points = group_by_voxel(points, _CELL)
-    count = len(first_points)
-    sums = np.zeros((count, 10))
-    for point in range(len(points)):
-        x, y, z = points[point, 0], points[point, 1], points[point, 2]
-        for column, value in enumerate((1.0, x, y, z, x * x, y * y, z * z, x * y, x * z, y * z)):
-            sums[voxel_of_point[point], column] += value
-    centers, normals = np.empty((count, 3)), np.zeros((count, 3))
-    for row in range(count):
-        s, n = sums[row], sums[row, 0]
-        x, y, z = s[1] / n, s[2] / n, s[3] / n
-        centers[row, 0], centers[row, 1], centers[row, 2] = x, y, z
-        xx, yy, zz = s[4] / n - x * x, s[5] / n - y * y, s[6] / n - z * z
-        xy, xz, yz = s[7] / n - x * y, s[8] / n - x * z, s[9] / n - y * z
-        # The covariance's adjugate is dominated by the direction of least variance.
-        a, b, c = yy * zz - yz * yz, xx * zz - xz * xz, xx * yy - xy * xy
-        d, e, f = xz * yz - xy * zz, xy * yz - xz * yy, xy * xz - yz * xx
-        u, v, w = (a, d, e) if a >= max(b, c) else (d, b, f) if b >= c else (e, f, c)
-        u, v, w = a * u + d * v + e * w, d * u + b * v + f * w, e * u + f * v + c * w
-        area, thickness = a + b + c, (xx * a + xy * d + xz * e) / (a + b + c + 1e-30)
-        if n >= 5 and area > 0.025**4 and thickness < 0.06 * np.sqrt(area):
-            length = np.sqrt(u * u + v * v + w * w)
-            normals[row, 0], normals[row, 1], normals[row, 2] = u / length, v / length, w / length
-    return centers, normals
+def _shrunk_with_range(points: Array) -> Array:
+    shrunk = np.empty(points.shape)
+    for row in range(len(points)):
+        x, y, z = points[row, 0], points[row, 1], points[row, 2]
+        scale = 1 / np.sqrt(np.sqrt(np.float32(x * x + y * y + z * z + 1e-12)))
+        shrunk[row, 0], shrunk[row, 1], shrunk[row, 2] = x * scale, y * scale, z * scale
+    return shrunk
 
 
 @kernel
-def seen_from_origin(points: Array) -> bool:
-    """Whether a sensor at the origin could have seen these points: few of them lie behind others."""
-    points = points[:: max(1, len(points) // 6000)]
-    nearest = np.full((6, _DIRECTIONS, _DIRECTIONS), np.inf, np.float32)  # the faces of a cube around the origin
-    ranges, shared, hidden = np.empty(len(points)), 0, 0
-    for row in range(len(points)):
-        x, y, z = points[row, 0], points[row, 1], points[row, 2]
-        face, depth, u, v = (
-            (0, x, y, z) if abs(x) >= max(abs(y), abs(z)) else (2, y, x, z) if abs(y) >= abs(z) else (4, z, x, y)
-        )
-        half = (_DIRECTIONS - 1) / 2
-        face, i, j = face + (depth < 0), int((u / depth + 1) * half), int((v / depth + 1) * half)
-        ranges[row], before = np.sqrt(x * x + y * y + z * z), nearest[face, i, j]
-        if before < np.inf:
-            shared += 1
-            hidden += abs(ranges[row] - before) > 0.2 + 0.06 * min(before, 5)
-        nearest[face, i, j] = min(before, ranges[row])
-    return bool(hidden <= 0.18 * shared and np.median(ranges) < 15)
+def _fit_planes(points: Array, surfel_of_point: Array, count: int) -> tuple[Array, Array, Array, Array]:
+    sums = np.zeros((count, 10))
+    for point in range(len(points)):
+        x, y, z = points[point, 0], points[point, 1], points[point, 2]
+        row = np.uint32(surfel_of_point[point])
+        terms = (1.0, x, y, z, x * x, y * y, z * z, x * y, x * z, y * z)
+        for column in range(10):
+            sums[row, column] += terms[column]
+
+    centers = np.empty((count, 3))
+    normals = np.zeros((count, 3))
+    areas = np.empty(count)
+    counts = np.empty(count)
+    for row in range(count):
+        counts[row] = sums[row, 0]
+        each = 1 / sums[row, 0]
+        x, y, z = sums[row, 1] * each, sums[row, 2] * each, sums[row, 3] * each
+        centers[row, 0], centers[row, 1], centers[row, 2] = x, y, z
+        xx, yy, zz = sums[row, 4] * each - x * x, sums[row, 5] * each - y * y, sums[row, 6] * each - z * z
+        xy, xz, yz = sums[row, 7] * each - x * y, sums[row, 8] * each - x * z, sums[row, 9] * each - y * z
+        minors = (yy * zz - yz * yz, xx * zz - xz * xz, xx * yy - xy * xy)
+        variance = np.sqrt(abs(minors[0] + minors[1] + minors[2]))  # along the plane: the mean of its two directions
+        areas[row] = 12 * variance  # as for a rectangle
+        if counts[row] < _MIN_POINTS or variance**2 <= _MIN_WIDTH * (xx + yy + zz) ** 2:
+            continue
+        greatest = max(minors[0], minors[1], minors[2])
+        u, v, w = 1.0 * (minors[0] == greatest), 1.0 * (minors[1] == greatest), 1.0 * (minors[2] == greatest)
+        for _ in range(2):
+            u, v, w = least_direction((xx, yy, zz, xy, xz, yz), u, v, w)
+        thickness = xx * u * u + yy * v * v + zz * w * w + 2 * (xy * u * v + xz * u * w + yz * v * w)
+        if thickness < _MAX_THICKNESS * variance:
+            sign = -1.0 if u * x + v * y + w * z > 0 else 1.0
+            normals[row, 0], normals[row, 1], normals[row, 2] = sign * u, sign * v, sign * w
+    return centers, normals, areas, counts

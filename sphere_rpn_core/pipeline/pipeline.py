@@ -64,7 +64,7 @@ class Pipeline:
             return posed
         cloud = posed.frame.cloud
         selected = self.detector.select_gravity_frame(posed.hypotheses, cloud.xyz, cloud.rgb)
-        self._ground.vote(posed.frame.sensor, selected.up)
+        self._ground.vote(posed.frame, selected.up)
         return replace(posed, gravity_frame=selected)
 
     def _request(self, posed: PosedFrame, settings: Settings) -> Request:

@@ -78,12 +78,17 @@ class TransformBuffer:
 
     def connects(self, first: str, second: str) -> bool:
         with self._lock:
-            return self._ancestors(first)[-1] == self._ancestors(second)[-1]
+            return self._chain(first)[-1] == self._chain(second)[-1]
+
+    def ancestors(self, frame: str) -> list[str]:
+        """The frame, its parent, and so on to the root of its tree."""
+        with self._lock:
+            return self._chain(frame)
 
     def lookup(self, target: str, source: str, stamp: int, nearest: bool = False) -> Array:
         """(4, 4) that takes points from `source` into `target`. With `nearest`, the closest time in history will do."""
         with self._lock:
-            down, up = self._ancestors(target), self._ancestors(source)
+            down, up = self._chain(target), self._chain(source)
             if down[-1] != up[-1]:
                 raise NotConnectedError(f"no transforms join {source} to {target}")
             poses = [np.eye(4), np.eye(4)]
@@ -93,7 +98,7 @@ class TransformBuffer:
                         poses[side] = self._at(frame, stamp, nearest) @ poses[side]
         return np.asarray(np.linalg.solve(*poses))
 
-    def _ancestors(self, frame: str) -> list[str]:
+    def _chain(self, frame: str) -> list[str]:
         chain = [frame.lstrip("/")]
         while (link := self._links.get(chain[-1])) and link.parent not in chain:
             chain.append(link.parent)
