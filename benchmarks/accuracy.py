@@ -14,6 +14,7 @@ from sphere_rpn_core.classes import OBJECT_CLASSES
 from sphere_rpn_core.evaluation.datasets import object_masks
 from sphere_rpn_core.evaluation.masks import MaskScores
 from sphere_rpn_core.evaluation.ranking import mean
+from sphere_rpn_core.model.architecture import ARCHITECTURES
 from sphere_rpn_core.simulation.generate import lighting_for, viewpoint
 from sphere_rpn_core.simulation.rooms.furnish import furnished_room
 from sphere_rpn_core.simulation.rooms.library import Library
@@ -54,10 +55,9 @@ for camera, rooms in (
     for number in range(rooms):
         rng = Rng((number, 1 << 26))
         sample = scan(furnished_room(rng, library), rng, camera)
-        scores.add_objects(
-            sample, OBJECT_CLASSES, masks := object_masks(detector.detect(sample.xyz, sample.rgb, min_score=0))
-        )
-        scores.add_proposals(sample, OBJECT_CLASSES, masks)
+        masks = object_masks(detector.detect(sample.xyz, sample.rgb, min_score=0))
+        scores.add_objects(sample, ARCHITECTURES["default"], masks)
+        scores.add_proposals(sample, ARCHITECTURES["default"], masks)
     for number in range(10):
         sample = scan(row_of_six(rng := Rng(number)), rng, camera, camera_pose((0.5, 2.5, 0.3), 0, 0))
         chairs.append(sum(found.label == "chair" for found in detector.detect(sample.xyz, sample.rgb).objects))

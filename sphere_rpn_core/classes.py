@@ -4,10 +4,13 @@ import colorsys
 import difflib
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from .errors import InputError
+from .util.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -46,24 +49,49 @@ _TRAITS = {
     "sink": Traits(),
     "bathtub": _FURNITURE,
     "other_furniture": Traits(),
+    "person": Traits(moves=True, stands_on_floor=True),
 }
 OBJECT_CLASSES = tuple(_TRAITS)
 BACKGROUND_CLASSES = ("wall", "floor", "clutter")
-CLASSES = OBJECT_CLASSES + BACKGROUND_CLASSES
+# By id. An id never changes, so later classes of objects come after the background.
+CLASSES = (*OBJECT_CLASSES[:18], *BACKGROUND_CLASSES, *OBJECT_CLASSES[18:])
 
 _COLORS = (
     0x1F77B4, 0xFFBB78, 0xF2C200, 0x8C564B, 0xFF6F61, 0xD62728, 0x9EDAE5, 0x9467BD, 0xE377C2, 0x17BECF, 0xF7A1C4,
-    0xBCBD22, 0xFF7F0E, 0x00A087, 0x2CA02C, 0x5254A3, 0xCE6DBD, 0x637939, 0xB8C2CC, 0xA9BFA0, 0x7F7F7F,
+    0xBCBD22, 0xFF7F0E, 0x00A087, 0x2CA02C, 0x5254A3, 0xCE6DBD, 0x637939, 0xB8C2CC, 0xA9BFA0, 0x7F7F7F, 0xFF1493,
 )  # fmt: skip
 _OWN_CLASS_SATURATION = 0.7
 _OWN_CLASS_BRIGHTNESS = 230
 _SEPARATORS = r"[\s_-]+"
 
 
+class ClassTable:
+    """For whatever has classes. Objects and background may come in any order."""
+
+    classes: tuple[str, ...]  # by id
+    traits: Mapping[str, Traits]  # of the classes of objects; the others are background
+
+    @property
+    def object_classes(self) -> tuple[str, ...]:
+        return tuple(name for name in self.classes if name in self.traits)
+
+    @property
+    def background_classes(self) -> tuple[str, ...]:
+        return tuple(name for name in self.classes if name not in self.traits)
+
+    def is_object(self, ids: Array) -> Array:
+        """Whether each id is that of a class of objects. An id that is no class's, such as -1, is not."""
+        return np.isin(ids, [self.classes.index(name) for name in self.traits])
+
+
 def default_traits(label: str) -> Traits:
     """For a class whose traits nobody has stated. A `glass_door` is taken to be like a `door`."""
     last_word = re.split(_SEPARATORS, label.casefold())[-1]
     return _TRAITS.get(label) or _TRAITS.get(last_word) or Traits()
+
+
+def traits_by_name(object_classes: Sequence[str]) -> dict[str, Traits]:
+    return {name: default_traits(name) for name in object_classes}
 
 
 def color_of(label: str) -> tuple[int, int, int]:

@@ -18,7 +18,7 @@ class DetectedObject:
     score: float  # 0 to 1
     center: Array  # (3,) metres; of the bounding sphere
     radius: float
-    box: Box
+    box: Box  # of the whole object, with the parts that were hidden
     points: int  # how many of the input's points belong to it
     front: Array | None = None  # (3,) the level unit vector that it faces, if its class has a front and that is known
 
@@ -29,6 +29,7 @@ class DetectedObject:
             "center": self.center.round(4).tolist(),
             "radius": round(self.radius, 4),
             "box": self.box.as_json(),
+            "front": None if self.front is None else self.front.round(4).tolist(),
             "points": self.points,
         }
 

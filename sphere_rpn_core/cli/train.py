@@ -48,10 +48,10 @@ def run(options: Namespace) -> None:
 
     from ..data.open import open_dataset
     from ..model.architecture import ARCHITECTURES
-    from ..model.weights import SHIPPED
+    from ..model.weights import SHIPPED, load_weights
     from ..sparse.choose import choose_engine
     from ..training.recipes import FINE_TUNING, RECIPES
-    from ..training.start import starting_network
+    from ..training.start import continued_network, fresh_network
     from ..training.trainer import CHECKPOINT, WEIGHTS, Run, train
     from ..util.distributed import process_group
 
@@ -77,7 +77,10 @@ def run(options: Namespace) -> None:
     with process_group() as members:
         engine = choose_engine(options.engine, options.device)
         torch.manual_seed(options.seed)  # so that all processes start alike
-        network = starting_network(datasets, weights or ARCHITECTURES[options.recipe])
+        if weights:
+            network = continued_network(load_weights(weights), datasets, keep_classes=False)
+        else:
+            network = fresh_network(ARCHITECTURES[options.recipe], datasets)
         spare = 0 if engine.device.type == "cpu" else min(12, max(1, allowed_cores() // members.size - 1))
         workers = spare if options.workers is None else options.workers
         plan = Run(options.out, recipe, mix, options.steps, options.minutes, options.seed, workers, options.teacher)

@@ -3,24 +3,21 @@
 from abc import ABC, abstractmethod
 from pathlib import Path
 
+from ..classes import ClassTable
 from ..cloud.gravity import Up
 from ..util.arrays import Array
 from .sample import Sample
 
 
-class Dataset(ABC):
+class Dataset(ClassTable, ABC):
+    """A sample's labels index its `classes`."""
+
     root: Path
     names: list[str]
-    object_classes: tuple[str, ...]
-    background_classes: tuple[str, ...]
     up: Up = "auto"
     floor: float | None = None  # its height along `up`, where every scan has the same
+    has_boxes = False  # whether it gives objects' whole boxes
     pictured = False  # whether every scan is a colour image with depth
-
-    @property
-    def classes(self) -> tuple[str, ...]:
-        """What a sample's labels index."""
-        return self.object_classes + self.background_classes
 
     def __len__(self) -> int:
         return len(self.names)

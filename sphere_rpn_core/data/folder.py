@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import yaml
 from PIL import Image
 
-from ..classes import BACKGROUND_CLASSES, CLASSES, known_class, spelling
 from ..cloud.cloud import Cloud, point_columns
 from ..cloud.depth_image import project_depth
 from ..cloud.formats import cloud_files, read_cloud, write_ply
@@ -16,13 +14,15 @@ from ..errors import InputError
 from ..util.arrays import Array
 from ..util.files import atomic_write
 from ..util.yaml_file import read_yaml, refuse_unknown_keys
+from .boxes import boxes_path, read_boxes, write_boxes
 from .dataset import Dataset
+from .description import read_classes
 from .instances import derive_instances
 from .sample import UNKNOWN_INSTANCE, UNLABELED, Sample
 
-FORMAT = 1
+FORMAT = 2
 DESCRIPTION = "dataset.yaml"
-_USUAL_BACKGROUND = (*BACKGROUND_CLASSES, "ceiling", "background")
+_KEYS = ("format", "classes", "background", "traits", "up", "floor", "camera", "depth_scale")
 _IMAGES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
 
 
@@ -36,15 +36,9 @@ def write_description(root: Path, classes: Sequence[str]) -> None:
 
 def write_sample(path: Path, sample: Sample) -> None:
     labels: dict[str, Array] = {"label": sample.label.astype(np.uint8), "instance": sample.instance.astype(np.int32)}
-    patch = {} if sample.patch is None else {"patch": sample.patch}
-    write_ply(path, Cloud.of(point_columns(sample.xyz, sample.rgb) | labels | patch))
-
-
-def read_sample(path: Path) -> Sample:
-    """As `write_sample` wrote it."""
-    cloud = read_cloud(path)
-    columns = (cloud.field(name) for name in ("label", "instance", "patch"))
-    return Sample(cloud.xyz, cloud.rgb, *(column[0].copy() for column in columns if column is not None))
+    if shown := {number: box for number, box in sample.boxes.items() if (sample.instance == number).any()}:
+        write_boxes(boxes_path(path), shown)
+    write_ply(path, Cloud.of(point_columns(sample.xyz, sample.rgb) | labels))
 
 
 class Folder(Dataset):
@@ -52,12 +46,14 @@ class Folder(Dataset):
         self.root = root
         path = root / DESCRIPTION
         described = read_yaml(path)
-        refuse_unknown_keys(
-            path, described, ("format", "classes", "background", "up", "floor", "camera", "depth_scale")
-        )
-        if described.get("format", FORMAT) != FORMAT:
-            raise InputError(f"{path} has format {described['format']}, and this version reads {FORMAT}")
-        self._read_classes(path, described)
+        refuse_unknown_keys(path, described, _KEYS)
+        if described.get("format", FORMAT) not in range(1, FORMAT + 1):  # format 2 only added traits and boxes
+            raise InputError(f"{path} has format {described['format']}, and this version reads up to {FORMAT}")
+        listed = read_classes(path, described)
+        self.classes = tuple(dict.fromkeys(listed.names.values()))
+        self.traits = listed.traits
+        self._index_of = np.full(256, UNLABELED, np.uint8)
+        self._index_of[list(listed.names)] = [self.classes.index(name) for name in listed.names.values()]
         self._images = {kind: _by_stem(root / kind) for kind in ("depth", "color", "label", "instance")}
         up = described.get("up", "optical" if self._images["depth"] else "auto")
         floor = described.get("floor")
@@ -68,6 +64,7 @@ class Folder(Dataset):
             raise InputError(f"{path} needs an axis or three numbers in `up`, and a number in `floor`") from error
         self.names = list(self._images["depth"]) or [str(file.relative_to(root)) for file in cloud_files(root)]
         self.pictured = bool(self._images["depth"]) and self._images["depth"].keys() <= self._images["color"].keys()
+        self.has_boxes = any(boxes_path(root / name).exists() for name in self.names)
         if not self.names:
             raise InputError(f"{root} holds neither cloud files nor images under depth/")
         if self._images["depth"]:
@@ -79,40 +76,23 @@ class Folder(Dataset):
             if missing := [name for name in self.names if name not in self._images["label"]]:
                 raise InputError(f"{root / 'label'} has no image for the depth image {missing[0]}")
 
-    def _read_classes(self, path: Path, described: dict[str, Any]) -> None:
-        listed = described.get("classes")
-        numbered = dict(enumerate(listed)) if isinstance(listed, list) else listed
-        if not (numbered and isinstance(numbered, dict)) or not all(
-            isinstance(n, int) and 0 <= n < UNLABELED for n in numbered
-        ):
-            raise InputError(
-                f"{path} needs `classes`: a list of names, or label numbers from 0 to 254 with their names"
-            )
-        usual = {spelling(name): name for name in (*CLASSES, *_USUAL_BACKGROUND)}
-        numbered = {number: usual.get(spelling(str(name)), str(name).strip()) for number, name in numbered.items()}
-        names = list(dict.fromkeys(numbered.values()))
-        named = described.get("background") or []
-        named = named if isinstance(named, list) else [named]
-        background = [known_class(str(name), names) for name in named] or _USUAL_BACKGROUND
-        self.object_classes = tuple(name for name in names if name not in background)
-        self.background_classes = tuple(name for name in names if name in background)
-        if not self.object_classes:
-            raise InputError(f"{path} names no class of objects")
-        self._index_of = np.full(256, UNLABELED, np.uint8)
-        self._index_of[list(numbered)] = [self.classes.index(name) for name in numbered.values()]
-
     def __getitem__(self, index: int) -> Sample:
         name = self.names[index]
         xyz, rgb, numbers, instance, image = (
             self._from_images(name) if self._images["depth"] else self._from_cloud(name)
         )
         label = self._index_of[np.where((numbers >= 0) & (numbers < UNLABELED), numbers, UNLABELED).astype(np.uint8)]
+        sensor = np.zeros(3) if image else None
         if instance is None:
-            return Sample(xyz, rgb, label, derive_instances(xyz, label, self.object_classes, image))
+            instance = derive_instances(xyz, label, self, image)
+            return Sample(xyz, rgb, label, instance, sensor=sensor)
         instance = np.nan_to_num(instance).astype(np.int32)
         # Some tools number the instances of each class from 1, so the class is part of an instance's name.
         named = np.where(instance > 0, instance * 256 + label, UNKNOWN_INSTANCE)
-        return Sample(xyz, rgb, label, np.where(label < len(self.object_classes), named, 0).astype(np.int32))
+        named = np.where(self.is_object(label), named, 0).astype(np.int32)
+        listed = {} if image else read_boxes(boxes_path(self.root / name))
+        boxes = {key: listed[key // 256] for key in np.unique(named[named > 0]).tolist() if key // 256 in listed}
+        return Sample(xyz, rgb, label, named, boxes=boxes, sensor=sensor)
 
     def picture(self, index: int) -> Array:
         return _pixels("color", self._images["color"][self.names[index]])

@@ -1,45 +1,48 @@
 """Stand-in instances for data that has only classes: each connected patch of one class is taken for one object."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy import ndimage
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
+from ..classes import ClassTable
 from ..cloud.checks import valid_points
+from ..geometry.downsample import group_by_voxel
 from ..util.arrays import Array
 from .sample import UNKNOWN_INSTANCE
 
-_CELL = 0.05  # metres; points of a cloud are connected through neighbouring cells
-_WIDEST = {"chair": 1.2}  # metres; a wider patch is several that touch, and must not be learnt as one
+_CELL = 0.05  # metres; points of a cloud are connected through neighboring cells
+_NEIGHBORS = 1.8  # cells; just over the distance across a corner
+_MIN_POINTS = 20
+_BODY_PERCENTILE = 90  # of the points' distances from a patch's middle: the radius of its body
+_MAX_REACH = 1.6  # of that radius; labels bleed onto what lies behind an object
 
 
-def derive_instances(xyz: Array, label: Array, object_classes: Sequence[str], image: tuple[int, ...] | None) -> Array:
-    """(N,) as `Sample.instance`. `image` is the height and width of an organised scan."""
+def derive_instances(xyz: Array, label: Array, table: ClassTable, image: tuple[int, ...] | None) -> Array:
+    """(N,) as `Sample.instance`. `image` is the height and width of an organized scan."""
     instance = np.zeros(len(label), np.int32)
     valid = valid_points(xyz)
-    for index, name in enumerate(object_classes):
-        rows = np.flatnonzero((label == index) & valid)
+    for name, traits in table.traits.items():
+        of_class = label == table.classes.index(name)
+        rows = np.flatnonzero(of_class & valid)
         if len(rows) == 0:
             continue
-        if image:
-            patch = ndimage.label((label == index).reshape(image))[0].ravel()[rows]
-        else:
-            patch = _patches_in_space(xyz[rows])
+        patch = ndimage.label(of_class.reshape(image))[0].ravel()[rows] if image else _patches_in_space(xyz[rows])
         instance[rows] = UNKNOWN_INSTANCE
-        for number in np.flatnonzero(np.bincount(patch) >= 20):
+        for number in np.flatnonzero(np.bincount(patch) >= _MIN_POINTS):
             own = rows[patch == number]
             reach = np.linalg.norm(xyz[own] - np.median(xyz[own], axis=0), axis=1)
-            body = np.percentile(reach, 90)
-            if 2 * body < _WIDEST.get(name, np.inf):
-                instance[own[reach < 1.6 * body]] = max(instance.max(), 0) + 1  # labels bleed onto what lies behind
+            radius = np.percentile(reach, _BODY_PERCENTILE)
+            is_several = traits.max_width is not None and 2 * radius >= traits.max_width
+            if not is_several:
+                instance[own[reach < _MAX_REACH * radius]] = max(instance.max(), 0) + 1
     return instance
 
 
 def _patches_in_space(xyz: Array) -> Array:
-    cells, cell_of_point = np.unique(np.floor(xyz / _CELL), axis=0, return_inverse=True)
-    pairs = cKDTree(cells).query_pairs(1.8, output_type="ndarray")
+    cell_of_point, first_point = group_by_voxel(xyz, _CELL)
+    cells = np.floor(xyz[first_point] / _CELL)
+    pairs = cKDTree(cells).query_pairs(_NEIGHBORS, output_type="ndarray")
     links = coo_matrix((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(len(cells),) * 2)
-    return np.asarray(connected_components(links, directed=False)[1][cell_of_point.ravel()])
+    return np.asarray(connected_components(links, directed=False)[1][cell_of_point])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..classes import CLASSES, OBJECT_CLASSES
+from ..classes import CLASSES, OBJECT_CLASSES, traits_by_name
 from ..cloud.formats import read_cloud
 from ..errors import InputError
 from .dataset import Dataset
@@ -20,8 +20,8 @@ class ScanNet(Dataset):
     """Classes outside the benchmark's twenty are unlabelled, as they are in the benchmark."""
 
     up = "z"
-    object_classes = OBJECT_CLASSES
-    background_classes = CLASSES[len(OBJECT_CLASSES) : len(NYU40_IDS)]
+    classes = CLASSES[: len(NYU40_IDS)]
+    traits = traits_by_name([name for name in classes if name in OBJECT_CLASSES])
 
     def __init__(self, root: Path, split: str) -> None:
         self.root = root
@@ -57,7 +57,7 @@ class ScanNet(Dataset):
                     own = np.isin(segments, group["segments"])
                     kind = self._label_of.get(group["label"], UNLABELED)
                     label[own] = kind
-                    instance[own] = (group["objectId"] + 1) * (kind < len(OBJECT_CLASSES))
+                    instance[own] = (group["objectId"] + 1) * (kind < len(self.traits))
             except (ValueError, KeyError, IndexError) as error:
                 raise InputError(f"the annotations of {name} are damaged: {error!r}") from error
         return Sample(cloud.xyz, cloud.rgb, label, instance)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from ..classes import CLASSES
+from ..classes import CLASSES, ClassTable
 from ..data.dataset import Dataset
 from ..data.scannet import NYU40_IDS, ScanNet
 from ..detector import Detector
@@ -46,15 +46,15 @@ def object_masks(found: Detections) -> list[Mask]:
     return [Mask(o.label, o.score, np.flatnonzero(found.instance == i), i) for i, o in enumerate(found.objects)]
 
 
-def proposal_masks(xyz: Array, found: Detections, object_classes: Sequence[str]) -> list[Mask]:
+def proposal_masks(xyz: Array, found: Detections, table: ClassTable) -> list[Mask]:
     """The paper's masks, which overlap: the points of each class inside each sphere."""
-    rows = np.flatnonzero((found.semantic >= 0) & (found.semantic < len(object_classes)))
+    rows = np.flatnonzero(table.is_object(found.semantic))
     (x, y, z), semantic, masks = xyz[rows].T.copy(), found.semantic[rows], []
     for rank, sphere in enumerate(found.objects):
         (a, b, c) = sphere.center
         inside = np.flatnonzero((x - a) ** 2 + (y - b) ** 2 + (z - c) ** 2 < sphere.radius**2)
         for label in np.flatnonzero(np.bincount(semantic[inside]) > MIN_POINTS // 4):
-            masks.append(Mask(object_classes[label], sphere.score, rows[inside[semantic[inside] == label]], rank))
+            masks.append(Mask(table.classes[label], sphere.score, rows[inside[semantic[inside] == label]], rank))
     return masks
 
 
@@ -70,11 +70,11 @@ def evaluate_dataset(
         sample = dataset[index]
         found = detector.detect(sample.xyz, sample.rgb, dataset.up, dataset.floor, min_score=0)
         masks = object_masks(found)
-        mine.add_objects(sample, dataset.object_classes, masks)
+        mine.add_objects(sample, dataset, masks)
         # With the class head an object is one proposal; the paper's method makes one of each class in a sphere.
         has_class = detector.network.config.class_head
-        proposals = masks if has_class else proposal_masks(sample.xyz, found, detector.object_classes)
-        mine.add_proposals(sample, dataset.object_classes, proposals)
+        proposals = masks if has_class else proposal_masks(sample.xyz, found, detector.network.config)
+        mine.add_proposals(sample, dataset, proposals)
         mine.add_semantics(sample, dataset.classes, found.semantic, detector.classes)
         if submission:
             write_submission(submission, Path(dataset.names[index]).stem, found, masks, detector.classes)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..classes import ClassTable
 from ..data.sample import UNKNOWN_INSTANCE, UNLABELED, Sample
 from ..util.arrays import Array
 from .ranking import Ranking
@@ -26,12 +27,12 @@ class Mask(NamedTuple):
 
 
 class _Overlaps:
-    def __init__(self, sample: Sample, object_classes: Sequence[str], masks: Sequence[Mask]) -> None:
-        is_object = sample.label < len(object_classes)
+    def __init__(self, sample: Sample, table: ClassTable, masks: Sequence[Mask]) -> None:
+        is_object = table.is_object(sample.label)
         key_of_point = np.where(is_object, sample.instance.astype(np.int64) * _LABELS + sample.label, _VOID)
         keys, key_index = np.unique(key_of_point, return_inverse=True)
         size = np.bincount(key_index)
-        self.labels = [object_classes[key % _LABELS] if key > _VOID else "" for key in keys]
+        self.labels = [table.classes[key % _LABELS] if key > _VOID else "" for key in keys]
         self.void = keys == _VOID  # as in the benchmark, that includes walls and floors
         self.counts = ~self.void & (size >= MIN_POINTS) & (keys // _LABELS != UNKNOWN_INSTANCE)
         pairs = len(masks), len(keys)
@@ -54,10 +55,10 @@ class MaskScores:
         self.recalled += other.recalled
         self.confusion += other.confusion
 
-    def add_objects(self, sample: Sample, object_classes: Sequence[str], masks: Sequence[Mask]) -> None:
+    def add_objects(self, sample: Sample, table: ClassTable, masks: Sequence[Mask]) -> None:
         """By the rules of ScanNet's benchmark. `masks` are best first."""
         masks = [mask for mask in masks if len(mask.rows) >= MIN_POINTS]
-        overlaps = _Overlaps(sample, object_classes, masks)
+        overlaps = _Overlaps(sample, table, masks)
         unscored = overlaps.void | (overlaps.same & ~overlaps.counts)
         ignored = (overlaps.shared * unscored).sum(1) / overlaps.shared.sum(1)
         for threshold, ranking in self.rankings.items():
@@ -72,8 +73,8 @@ class MaskScores:
             for row in np.flatnonzero(~fits.any(1) & (ignored <= threshold)):
                 ranking.guesses[masks[row].label].append((masks[row].score, False))
 
-    def add_proposals(self, sample: Sample, object_classes: Sequence[str], masks: Sequence[Mask]) -> None:
-        overlaps = _Overlaps(sample, object_classes, masks)
+    def add_proposals(self, sample: Sample, table: ClassTable, masks: Sequence[Mask]) -> None:
+        overlaps = _Overlaps(sample, table, masks)
         for threshold in RECALL_THRESHOLDS:
             for truth in np.flatnonzero(overlaps.counts & (overlaps.iou > threshold).any(0)):
                 first = min(masks[row].proposal for row in np.flatnonzero(overlaps.iou[:, truth] > threshold))

@@ -1,12 +1,13 @@
-"""The shape of a network, as stored in its weights file."""
+"""The configuration of a network, as stored in its weights file."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from ..classes import BACKGROUND_CLASSES, OBJECT_CLASSES, Traits, default_traits
+from ..classes import CLASSES, OBJECT_CLASSES, ClassTable, Traits, traits_by_name
 
 
 @dataclass(frozen=True)
-class Architecture:
+class Architecture(ClassTable):
     voxel_size: float  # metres
     widths: tuple[int, ...]  # of the ResNet at each level; multiples of 32, like `pyramid`
     blocks: tuple[int, ...]  # residual blocks at each level
@@ -14,27 +15,26 @@ class Architecture:
     sphere_levels: tuple[int, ...]  # where spheres are predicted; one past the ResNet is an extra level, such as P6
     base_radii: tuple[float, ...]  # metres, for each of those levels
     radius_edges: tuple[float, ...]  # metres; an object is assigned to a level by its radius
-    # The paper's method has none of these three.
+    # The paper's method has none of these four.
     rich_input: bool = False  # height, place in the voxel and texture, besides color
     deep_pyramid: bool = False  # a convolution and a ReLU at every step of the top-down path
     class_head: bool = False  # a class for each sphere, a vote for each voxel, and the soft merge
-    object_classes: tuple[str, ...] = OBJECT_CLASSES
-    background_classes: tuple[str, ...] = BACKGROUND_CLASSES
+    boxed_classes: tuple[str, ...] = ()  # those whose whole box and front it was trained to predict
+    classes: tuple[str, ...] = CLASSES
+    traits: Mapping[str, Traits] = field(default_factory=lambda: traits_by_name(OBJECT_CLASSES))
 
     @property
-    def classes(self) -> tuple[str, ...]:
-        return self.object_classes + self.background_classes
-
-    @property
-    def traits(self) -> dict[str, Traits]:
-        return {name: default_traits(name) for name in self.object_classes}
+    def box_head(self) -> bool:
+        return bool(self.boxed_classes)
 
     @property
     def levels(self) -> int:
         return max(len(self.widths), self.sphere_levels[-1] + 1)
 
-    def with_classes(self, objects: tuple[str, ...], background: tuple[str, ...]) -> "Architecture":
-        return replace(self, object_classes=objects, background_classes=background)
+    def with_classes(
+        self, classes: Sequence[str], traits: Mapping[str, Traits], boxed_classes: Sequence[str] = ()
+    ) -> "Architecture":
+        return replace(self, classes=tuple(classes), traits=dict(traits), boxed_classes=tuple(boxed_classes))
 
 
 ARCHITECTURES = {
@@ -58,5 +58,6 @@ ARCHITECTURES = {
         rich_input=True,
         deep_pyramid=True,
         class_head=True,
+        boxed_classes=OBJECT_CLASSES,
     ),
 }

@@ -21,6 +21,8 @@ SOFT_MERGE = MergeRule(reach=1.2, min_probability=0.15, sharpness=3.0)
 PAPER_MERGE = MergeRule(reach=1.0, min_probability=0.5, sharpness=0.0)
 MIN_KEPT = 0.35  # of its claims, for a sphere to stay in the second round of the merge
 WELL_SEEN = 0.08  # square metres; an object that shows less loses score
+_UNCHANGED_RADIUS = 0.8  # metres; for suppression smaller spheres shrink and larger ones grow...
+_RADIUS_FACTORS = (0.7, 1.25)  # ...by at most these
 
 
 class Decoded(NamedTuple):
@@ -34,35 +36,51 @@ class Decoded(NamedTuple):
     semantic: Any  # (V,)
     position: Any  # (V, 3)
     voxel_of_point: Any  # (N,)
+    opinions: Any  # (scans, candidates, 5 + box channels): score, label, sphere's center, box
 
 
 def decode(config: Architecture, engine: TorchEngine, grid: Grid, predicted: Prediction) -> Decoded:
-    candidates = _candidates(predicted, grid.scans)
+    candidates, rows = _candidates(predicted, grid.scans)
     compared = _by_size(candidates) if config.class_head else candidates
     spheres = candidates.take(engine.suppress(compared, NMS_IOU, PROPOSALS))
     probability, semantic = engine.classify(predicted.semantic, hard=not config.class_head)
     position = grid.positions()
     voxels = Voxels(grid.cells[0][:, 0], position, position + predicted.vote, probability)
     spheres, instance = (_soft_merge if config.class_head else _paper_merge)(config, engine, voxels, spheres)
-    return Decoded(*spheres, voxels.scan, instance, semantic, position, grid.voxel_of_point)
+    opinions = _opinions(predicted, candidates, rows)
+    return Decoded(*spheres, voxels.scan, instance, semantic, position, grid.voxel_of_point, opinions)
 
 
-def _candidates(predicted: Prediction, scans: int) -> Spheres:
+def _candidates(predicted: Prediction, scans: int) -> tuple[Spheres, Tensor]:
+    """Each scan's best locations, and their rows."""
     logit, label = pad(predicted.logits, (0, 0, 0, 1)).max(1)  # a spare row, so that an empty cloud is no special case
     mine = pad(predicted.scan, (0, 1), value=-1) == torch.arange(scans, device=logit.device)[:, None]
     score, rows = torch.where(mine, logit.sigmoid(), -1.0).topk(min(CANDIDATES, len(logit)))
-    return Spheres(pad(predicted.spheres, (0, 0, 0, 1))[rows], score, label[rows])
+    return Spheres(pad(predicted.spheres, (0, 0, 0, 1))[rows], score, label[rows]), rows
+
+
+def _opinions(predicted: Prediction, candidates: Spheres, rows: Tensor) -> Tensor:
+    geometry, score, label = candidates
+    columns = [score[..., None], label[..., None].float(), geometry[..., :3]]
+    if predicted.boxes.shape[1]:
+        columns.append(pad(predicted.boxes, (0, 0, 0, 1))[rows])
+    return torch.cat(columns, 2)
 
 
 def _by_size(spheres: Spheres) -> Spheres:
     """For suppression. The spheres of chairs that touch overlap much, and those of one large object's halves little."""
     center, radius = spheres.geometry.split([3, 1], 2)
-    return spheres._replace(geometry=torch.cat([center, radius * (radius / 0.8).clamp(0.7, 1.25)], 2))
+    return spheres._replace(
+        geometry=torch.cat([center, radius * (radius / _UNCHANGED_RADIUS).clamp(*_RADIUS_FACTORS)], 2)
+    )
 
 
 def _paper_merge(config: Architecture, engine: TorchEngine, voxels: Voxels, spheres: Spheres) -> tuple[Spheres, Tensor]:
     """A sphere takes the commonest object class inside it, and the voxels of that class that no better one took."""
-    spheres = spheres._replace(label=engine.count_classes(voxels, spheres)[..., : len(config.object_classes)].argmax(2))
+    counts = engine.count_classes(voxels, spheres)
+    for name in config.background_classes:
+        counts[..., config.classes.index(name)] = -1
+    spheres = spheres._replace(label=counts.argmax(2))
     return spheres, engine.merge(voxels, spheres, PAPER_MERGE).owner
 
 

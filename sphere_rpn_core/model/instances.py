@@ -10,6 +10,7 @@ from ..util.arrays import Array
 from ..util.jit import kernel
 from .architecture import Architecture
 from .decode import Decoded
+from .whole_objects import down_to_floor, pooled_boxes, whole_object
 
 _BOX_MARGIN = 0.01  # metres by which a voxel may lie outside its object's box and still shape the sphere
 
@@ -26,30 +27,42 @@ def detections_of(
 
     voxels = np.flatnonzero((decoded.instance >= 0) & (decoded.scan == scan))
     voxel_instance = decoded.instance[voxels]
+    labels = decoded.label[scan, kept]
+    spheres = decoded.spheres[scan, kept]
+    codes = pooled_boxes(spheres, labels, decoded.opinions[scan])
+    to_cloud = gravity_frame.inverse
     objects = []
-    for index, count in zip(kept, counts, strict=False):
-        positions = decoded.position[voxels[voxel_instance == index]]
-        sphere, box = _bounds(decoded.spheres[scan, index], positions, refit_sphere=config.class_head)
+    for number, index in enumerate(kept):
+        label = config.classes[labels[number]]
+        traits = config.traits[label]
+        sphere = spheres[number]
+        box, seen = _seen_part(sphere, decoded.position[voxels[voxel_instance == index]])
+        front = None
+        if len(seen) and config.class_head:  # steadier than the predicted sphere, and it does bound the voxels
+            sphere = bounding_sphere(seen)
+        if len(seen) and label in config.boxed_classes:
+            box, front = whole_object(codes[number], seen)
+        if traits.stands_on_floor and gravity_frame.floor is not None:
+            box = down_to_floor(box)
         detected = DetectedObject(
-            label=config.classes[decoded.label[scan, index]],
+            label=label,
             score=float(scores[index]),
             center=gravity_frame.to_cloud(sphere[:3]),
             radius=float(sphere[3]),
-            box=box.transformed(gravity_frame.inverse),
-            points=int(count),
+            box=box.transformed(to_cloud),
+            points=int(counts[number]),
+            front=to_cloud[:3, :3] @ front if traits.has_front and front is not None else None,
         )
         objects.append(detected)
     return Detections(objects, instance, semantic, gravity_frame)
 
 
-def _bounds(sphere: Array, positions: Array, refit_sphere: bool) -> tuple[Array, Box]:
-    """An object's sphere (4,) and box, from its predicted sphere and the positions (M, 3) of its voxels."""
+def _seen_part(sphere: Array, positions: Array) -> tuple[Box, Array]:
+    """The box around an object's voxels (M, 3), and those voxels without the strays. Without any, its sphere's box."""
     if len(positions) == 0:
-        return sphere, Box.upright(np.array([*sphere[:3], *[2 * sphere[3]] * 3, 0]))
+        return Box.upright(np.array([*sphere[:3], *[2 * sphere[3]] * 3, 0])), positions
     box = Box.around(positions)
-    if refit_sphere:  # steadier than the predicted sphere, and it does bound the voxels
-        sphere = bounding_sphere(positions[box.holds(positions, _BOX_MARGIN)])
-    return sphere, box
+    return box, positions[box.holds(positions, _BOX_MARGIN)]
 
 
 @kernel

@@ -1,17 +1,21 @@
 """The training losses: the paper's (equations 2, 3 and 6), and those of the class head."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, pad
 
 from ..sparse.grid import Grid
 from ..sparse.spheres import sphere_iou
+from . import boxes
 from .architecture import Architecture
 from .network import Prediction
 from .targets import IGNORED, Truth
 
 SEMANTIC_WEIGHT = 0.2  # alpha in equation 6
 _SAMPLED = 128  # positives for each scan, and as many negatives
+_MIN_POSITIVES = 20  # a batch with fewer does not weigh them up
 _MIN_AREA = 0.03  # square metres of an object that must show before the class head is asked for it
 
 
@@ -30,6 +34,10 @@ def soft_iou(points: Tensor, predicted: Tensor, true: Tensor) -> Tensor:
 
 def _mean(values: Tensor) -> Tensor:
     return values.sum() / max(len(values), 1)
+
+
+def _is_among(label: Tensor, config: Architecture, names: Sequence[str]) -> Tensor:
+    return torch.isin(label, label.new_tensor([config.classes.index(name) for name in names]))
 
 
 def _level_of_objects(config: Architecture, truth: Truth) -> Tensor:
@@ -84,10 +92,39 @@ def _class_head_losses(config: Architecture, grid: Grid, predicted: Prediction, 
     home = truth.spheres[truth.instance[voters]]
     vote = (grid.positions()[voters] + predicted.vote[voters] - home[:, :3]).norm(dim=1) / home[:, 3].clamp(min=0.2)
     return {
-        "class": 1.5 * (error * counted.float().index_copy(0, rows, weight)).sum() / max(len(rows), 20),
+        "class": 1.5 * (error * counted.float().index_copy(0, rows, weight)).sum() / max(len(rows), _MIN_POSITIVES),
         "iou": 0.6 * _mean(weight * (1 - iou + 0.5 * miss)),
         "vote": 0.7 * _mean(vote),
         **_semantic_losses(config, predicted.semantic, truth.label, grid.cells[0][:, 0]),
+        **(_box_losses(config, predicted.boxes[rows], truth, instance, weight) if config.box_head else {}),
+    }
+
+
+def _box_losses(
+    config: Architecture, code: Tensor, truth: Truth, instance: Tensor, weight: Tensor
+) -> dict[str, Tensor]:
+    """For locations that answer for the objects `instance`, where their whole boxes are known."""
+    known = truth.boxes[instance, 0, 0].isfinite()
+    code = code[known]
+    instance = instance[known]
+    weight = weight[known] / weight[known].sum().clamp(min=_MIN_POSITIVES)
+    center, size, yaw = boxes.upright(truth.boxes[instance])
+    error = code - boxes.encode(center, size, yaw)
+
+    # The overlap is taken as if the heading were right, which makes it smooth. The heading has its own term.
+    cos, sin = boxes.direction(yaw).unbind(1)
+    x, y, z = error[:, boxes.CENTER].unbind(1)
+    miss = torch.stack([cos * x + sin * y, cos * y - sin * x, z], 1).abs()
+    ours = boxes.size_along(code, yaw)
+    shared = torch.minimum((ours + size) / 2 - miss, torch.minimum(ours, size)).clamp(min=0).prod(1)
+    iou = shared / (ours.prod(1) + size.prod(1) - shared)
+    extent = (miss / size.clamp(min=0.4)).sum(1) + error[:, boxes.LOG_SIZE].abs().sum(1)
+    extent = extent + error[:, boxes.ELONGATION].norm(dim=1)
+    facing = [name for name, traits in config.traits.items() if traits.has_front]
+    front = error[:, boxes.FRONT].square().sum(1) * _is_among(truth.object_label[instance], config, facing)
+    return {
+        "box": (weight * (0.6 * (1 - iou) + 0.25 * extent)).sum(),
+        "heading": (weight * (0.2 * error[:, boxes.AXES].norm(dim=1) + 0.25 * front)).sum(),
     }
 
 
@@ -98,7 +135,7 @@ def _semantic_losses(config: Architecture, logits: Tensor, label: Tensor, scan: 
     label = label.clamp(min=0)
     log_probability = logits.T.contiguous().log_softmax(0)  # classes first: torch is slow along a short last axis
     own = log_probability.gather(0, label[None])[0]
-    weight = known * torch.where(label < len(config.object_classes), 1.0, 0.5)
+    weight = known * torch.where(_is_among(label, config, config.object_classes), 1.0, 0.5)
     present, shared = (own.new_zeros(logits.shape[1]).index_add(0, label, v) for v in (known, own.exp() * known))
     dice = 2 * shared / (log_probability.exp() @ known + present + 1)
     return {"semantic": -(own * weight).sum() / weight.sum().clamp(min=1), "dice": _mean(1 - dice[present > 20])}
@@ -112,7 +149,7 @@ def _assign_by_ownership(config: Architecture, grid: Grid, truth: Truth) -> tupl
     """
     level_of = _level_of_objects(config, truth)
     asked = pad(truth.voxels * config.voxel_size**2 >= _MIN_AREA, (0, 1))[truth.instance]
-    unsure = (truth.label < len(config.object_classes)) & ~asked
+    unsure = ((truth.label == IGNORED) | _is_among(truth.label, config, config.object_classes)) & ~asked
     holder = torch.arange(len(truth.label), device=truth.label.device)
     instances = []
     counted = []

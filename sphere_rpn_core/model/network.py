@@ -1,18 +1,22 @@
 """SphereRPN: a sparse ResNet with a feature pyramid (section 3.2), a sphere subnet (3.3) and a semantic one (3.4)."""
 
+import math
 from itertools import pairwise
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
 
 from ..sparse.engine import TorchEngine
-from ..sparse.grid import Grid
+from ..sparse.grid import Grid, Kind
+from . import boxes
 from .architecture import Architecture
+from .features import INPUTS, voxel_features
 from .layers import Block, Context, Conv
 
-INPUTS = 16
+IMPOSSIBLE = -1e4  # as a logit
+_VOTE_UNIT = 0.3  # metres
+_MAX_LOG = 3  # of a radius over its level's base radius
 
 
 class Prediction(NamedTuple):
@@ -23,21 +27,8 @@ class Prediction(NamedTuple):
     location: Tensor  # (L, 3) metres
     scan: Tensor  # (L,)
     spheres: Tensor  # (L, 4) center and radius
-    logits: Tensor  # (L, object classes) with the class head, else (L, 1) objectness
-
-
-def voxel_features(grid: Grid, rich: bool) -> Tensor:
-    """(V, INPUTS). The paper uses the averaged color alone."""
-    place, rgb, squared, colored = grid.moments.T.contiguous().split([3, 3, 1, 1])
-    if not rich:
-        return pad(((2 * rgb - 1) * colored).T, (0, INPUTS - 3))
-    gray = rgb.mean(0, keepdim=True)
-    lit = gray + 0.05  # ratios to it do not change with the light
-    texture = (squared - gray * gray).clamp(min=0).sqrt() / lit
-    color = torch.cat([4 * gray - 2, 2 * lit.log() + 1.6, 4 * (rgb - gray) / lit, 6 * texture.clamp(max=0.6), colored])
-    height = ((grid.cells[0][:, 3] + place[2:]) * grid.voxel_size).clamp(-0.5, 3.5)
-    waves = torch.cat([(3 * height).sin(), (3 * height).cos(), (-8 * height.abs()).exp()])
-    return torch.cat([color * colored, 4 * place - 2, height - 1, waves, torch.ones_like(height), 0 * height]).T
+    logits: Tensor  # (L, classes) with the class head, where the background's are IMPOSSIBLE; else (L, 1) objectness
+    boxes: Tensor  # (L, boxes.CHANNELS) with the box head, else (L, 0)
 
 
 class Backbone(nn.Module):
@@ -90,18 +81,34 @@ class Pyramid(nn.Module):
 
 
 class Network(nn.Module):
+    score_columns: Tensor
+    score_offsets: Tensor
+
     def __init__(self, config: Architecture) -> None:
         super().__init__()
         self.config = config
-        width = config.pyramid[config.sphere_levels[0]]
-        self.scores = len(config.object_classes) if config.class_head else 1
         self.backbone = Backbone(config)
         self.pyramid = Pyramid(config)
+        width = config.pyramid[config.sphere_levels[0]]
+        kind: Kind = "point" if config.deep_pyramid else "same"
         # The sphere subnet is shared by its levels. Their statistics differ, so it has no batch norm.
-        self.sphere_tower = Conv("point" if config.deep_pyramid else "same", width, width, norm=False)
-        self.sphere_out = Conv("point", width, _padded(4 + self.scores), relu=False, norm=False)
-        kind = self.sphere_tower.kind
-        self.semantic_out = Conv(kind, config.pyramid[0], _padded(3 + len(config.classes)), relu=False, norm=False)
+        self.sphere_tower = Conv(kind, width, width, norm=False)
+        self.sphere_out = _output_layer("point", width, len(self.output_names("sphere_out")))
+        self.semantic_out = _output_layer(kind, config.pyramid[0], len(self.output_names("semantic_out")))
+        if config.box_head:
+            self.box_tower = Conv("point", width, 2 * width, norm=False)
+            self.box_out = _output_layer("point", 2 * width, boxes.CHANNELS)
+        # From sphere_out's channels to a score for each class id.
+        outputs = self.output_names("sphere_out")
+        scored = config.classes if config.class_head else ("<object>",)
+        columns = [outputs.index(name) if name in outputs else 0 for name in scored]
+        offsets = [0.0 if name in outputs else IMPOSSIBLE for name in scored]
+        self.register_buffer("score_columns", torch.tensor(columns), persistent=False)
+        self.register_buffer("score_offsets", torch.tensor(offsets), persistent=False)
+
+    @property
+    def output_layers(self) -> tuple[Conv, ...]:
+        return (self.sphere_out, self.semantic_out, *([self.box_out] if self.config.box_head else []))
 
     def output_names(self, layer: str) -> tuple[str, ...]:
         """What the channels of "sphere_out" or "semantic_out" mean."""
@@ -114,7 +121,7 @@ class Network(nn.Module):
         """Starting weights for training."""
         for layer in self.modules():
             if isinstance(layer, Conv):
-                last = layer in (self.sphere_out, self.semantic_out)
+                last = layer in self.output_layers
                 nn.init.normal_(layer.weight, std=(0.2 if last else 1) * len(layer.weight) ** -0.5)
             elif isinstance(layer, Block) and layer.second.norm:
                 nn.init.constant_(layer.second.norm.weight, 0.3)
@@ -135,17 +142,30 @@ class Network(nn.Module):
         features = voxel_features(grid, config.rich_input).to(engine.dtype, memory_format=torch.contiguous_format)
         pyramid = self.pyramid(self.backbone(features, context), context)
         per_voxel = self.semantic_out(pyramid[0], context, 0)
-        per_level = []
-        for level, base in zip(config.sphere_levels, config.base_radii, strict=True):
-            tower = self.sphere_tower(pyramid[level], context, level).to(engine.dtype)
-            out = self.sphere_out(tower, context, level).float()
-            location = grid.centers(level)
-            spheres = torch.cat([location + base * out[:, :3], base * out[:, 3:4].clamp(-3, 3).exp()], 1)
-            per_level.append((location, grid.cells[level][:, 0], spheres, out[:, 4 : 4 + self.scores]))
         semantic = per_voxel[:, 3 : 3 + len(config.classes)].float()
-        vote = per_voxel[:, :3].float() * (0.3 * config.class_head)
+        vote = per_voxel[:, :3].float() * (_VOTE_UNIT if config.class_head else 0)
+        per_level = [
+            self._propose(pyramid[level], context, level, base_radius)
+            for level, base_radius in zip(config.sphere_levels, config.base_radii, strict=True)
+        ]
         return Prediction(semantic, vote, *(torch.cat(column) for column in zip(*per_level, strict=True)))
 
+    def _propose(self, features: Tensor, context: Context, level: int, base_radius: float) -> tuple[Tensor, ...]:
+        """The fields of `Prediction` from `location` on, for one level."""
+        location = context.grid.centers(level)
+        tower = self.sphere_tower(features, context, level).to(context.engine.dtype)
+        out = self.sphere_out(tower, context, level).float()
+        center = location + base_radius * out[:, :3]
+        radius = base_radius * out[:, 3:4].clamp(-_MAX_LOG, _MAX_LOG).exp()
+        logits = out.index_select(1, self.score_columns) + self.score_offsets
+        whole = out[:, :0]
+        if self.config.box_head:
+            tower = self.box_tower(features, context, level).to(context.engine.dtype)
+            shift, log_size, rest = self.box_out(tower, context, level)[:, : boxes.CHANNELS].float().split([3, 2, 6], 1)
+            whole = torch.cat([center.detach() + base_radius * shift, log_size + math.log(1.5 * base_radius), rest], 1)
+        return location, context.grid.cells[level][:, 0], torch.cat([center, radius], 1), logits, whole
 
-def _padded(channels: int) -> int:
-    return -(-channels // 32) * 32
+
+def _output_layer(kind: Kind, inputs: int, outputs: int) -> Conv:
+    """Padded to the multiple of 32 channels that engines need."""
+    return Conv(kind, inputs, math.ceil(outputs / 32) * 32, relu=False, norm=False)

@@ -1,20 +1,22 @@
-"""The weights file: safetensors, with the format version, the architecture and the class names as metadata."""
+"""The weights file: safetensors, with the format version, the architecture and the classes as metadata."""
 
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
+from ..classes import Traits, traits_by_name
 from ..errors import InputError
 from ..util.files import atomic_write
 from .architecture import Architecture
 from .network import Network
 
-FORMAT = 1
+FORMAT = 2
 SHIPPED = Path(__file__).with_name("default.safetensors")
 _KEY = "sphere_rpn"
 
@@ -39,10 +41,21 @@ def read_tensors(path: Path) -> tuple[Architecture, dict[str, Tensor]]:
         description = json.loads(metadata[_KEY])
         if description["format"] > FORMAT:
             raise InputError(f"{path} has the newer format {description['format']}; upgrade this package to read it")
-        fields = description["architecture"].items()
-        return Architecture(**{name: tuple(v) if isinstance(v, list) else v for name, v in fields}), tensors  # type: ignore[arg-type]
-    except (SafetensorError, json.JSONDecodeError, KeyError, TypeError) as error:
+        return _architecture(description), tensors
+    except (SafetensorError, json.JSONDecodeError, AttributeError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged, or is not a safetensors file: {error}") from error
+
+
+def _architecture(description: dict[str, Any]) -> Architecture:
+    stored = description["architecture"].items()
+    fields: dict[str, Any] = {name: tuple(value) if isinstance(value, list) else value for name, value in stored}
+    if description["format"] == 1:  # objects came first, and had no traits
+        objects = fields.pop("object_classes")
+        fields["classes"] = objects + fields.pop("background_classes")
+        fields["traits"] = traits_by_name(objects)
+    else:
+        fields["traits"] = {name: Traits(**traits) for name, traits in fields["traits"].items()}
+    return Architecture(**fields)
 
 
 def save_weights(path: Path, network: Network) -> None:

@@ -3,7 +3,7 @@
 import multiprocessing
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -17,12 +17,15 @@ from ..util.arrays import Array
 from .rooms.furnish import furnished_room
 from .rooms.layout import Layout
 from .rooms.library import Library
+from .rooms.people import add_people
 from .rooms.rng import Rng
 from .rooms.scene import Scene
-from .rooms.sensors import Camera, Lighting, camera_pose, fused_scan, lidar_sweep
+from .rooms.sensors import Camera, Lighting, camera_pose, fused_scan, lidar_sweep, with_denser_edges
 
 SPACING = 0.02  # metres between stored points
 _MIN_POINTS = 2000
+_INHABITED = 0.45  # the share of rooms with people
+_STEREO_WIDTHS = (424, 640, 848, 848, 1280)  # pixels
 _library = Library({})
 
 
@@ -65,23 +68,32 @@ class Order:
 
 
 def scans_of_room(number: int, library: Library, order: Order) -> Iterator[tuple[str, Sample]]:
-    """Named scans in the room's coordinates."""
+    """Named scans in the room's coordinates, with their objects' whole boxes."""
     rng = Rng((order.seed, number))
-    views = order.views
-    whole = order.whole
     room = furnished_room(rng, library, order.kind)
+    if rng.chance(_INHABITED):
+        add_people(room, rng, library)
     scene = Scene(room.shape)
+    boxes = scene.boxes()
     spots = room.free_spots()
     lighting = lighting_for(room, rng)
-    for index in range(views):
-        camera = Camera.random(rng, order.camera)
-        on_a_robot = rng.chance(0.65 if camera.kind == "stereo" else 0.2)
-        pose = viewpoint(scene, spots, rng, 0.2 + 0.9 * rng(0, 1) ** 2 if on_a_robot else rng(1.1, 1.8))
-        yield f"view{index}", camera.look(scene, pose, lighting, rng).moved(pose)
-    if rng.chance(whole):
-        yield "room", fused_scan(scene, spots, lighting, rng)
-    if views and rng.chance(whole / 2):
-        yield "lidar", lidar_sweep(scene, np.array([*spots[rng.count(0, len(spots) - 1)], rng(0.3, 1.3)]), rng)
+    for index in range(order.views):
+        yield f"view{index}", replace(_view(scene, spots, lighting, order.camera, rng), boxes=boxes)
+    if rng.chance(order.whole):
+        yield "room", replace(fused_scan(scene, spots, lighting, rng), boxes=boxes)
+    if order.views and rng.chance(order.whole / 2):
+        position = np.array([*spots[rng.count(0, len(spots) - 1)], rng(0.3, 1.3)])
+        yield "lidar", replace(lidar_sweep(scene, position, rng), boxes=boxes)
+
+
+def _view(scene: Scene, spots: Array, lighting: Lighting, kind: str | None, rng: Rng) -> Sample:
+    camera = Camera.random(rng, kind)
+    on_a_robot = rng.chance(0.65 if camera.kind == "stereo" else 0.3)
+    pose = viewpoint(scene, spots, rng, 0.2 + 0.9 * rng(0, 1) ** 2 if on_a_robot else rng(1.1, 1.8))
+    view = camera.look(scene, pose, lighting, rng)
+    if camera.kind == "stereo":
+        view = with_denser_edges(view, camera, rng.pick(_STEREO_WIDTHS) / camera.width, rng)
+    return view.moved(pose)
 
 
 def generate(out: Path, rooms: int, library: Library, order: Order, workers: int) -> None:

@@ -1,6 +1,7 @@
 """Draws augmented batches from a mix of datasets. A batch depends only on the seed, the process and the step."""
 
-from collections.abc import Sequence
+import pickle
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -11,13 +12,13 @@ from tqdm import tqdm
 
 from ..cloud.gravity import find_gravity_frame
 from ..data.dataset import Dataset
-from ..data.folder import read_sample, write_sample
 from ..data.sample import UNLABELED, Sample, joined_patches
 from ..errors import InputError
 from ..model.architecture import Architecture
 from ..model.targets import IGNORED
 from ..sparse.grid import Scan
 from ..util.arrays import Array
+from ..util.files import atomic_write
 from .augment import overlay
 from .recipes import Recipe
 from .teacher import PATCHES, patch_of_pixels
@@ -31,6 +32,7 @@ class Batch(NamedTuple):
     label: Array  # (N,) over all scans in turn: index into the network's classes, or IGNORED
     instance: Array  # (N,)
     patch: Array  # (N,) as `Sample.patch`
+    boxes: list[Mapping[int, Array]]  # for each scan, as `Sample.boxes`
 
 
 class TrainingSet:
@@ -58,13 +60,16 @@ class TrainingSet:
             sample = dataset[index]
             if np.isfinite(sample.xyz.sum()) and np.abs(sample.xyz[0]).max() < 200:
                 return replace(sample, xyz=sample.xyz.astype(np.float32, copy=False))
-        path = self._cache / f".{index}.ply"  # hidden, or a run inside its dataset's folder would add to the dataset
+        path = self._cache / f"{index}.pickle"
         if not path.exists():
             sample = replace(dataset[index], patch=self._patches(index)).thinned(self._spacing)
             if len(sample) < 100:
                 raise InputError(f"{dataset.names[index]} in {dataset.root} has next to no valid points")
-            write_sample(path, sample.moved(find_gravity_frame(sample.xyz, dataset.up, dataset.floor).matrix))
-        return read_sample(path)
+            aligned = sample.moved(find_gravity_frame(sample.xyz, dataset.up, dataset.floor).matrix)
+            with atomic_write(path) as partial:
+                partial.write_bytes(pickle.dumps(aligned))
+        cached: Sample = pickle.loads(path.read_bytes())  # this run wrote it: the cache is emptied at each start
+        return cached
 
     def _patches(self, index: int) -> Array | None:
         if self._first_patch is None:
@@ -109,4 +114,5 @@ def batch_of(samples: Sequence[Sample]) -> Batch:
     label = np.concatenate([sample.label for sample in samples]).astype(np.int64)
     instance = np.concatenate([sample.instance for sample in samples])
     scans = [Scan(sample.xyz, sample.rgb, _IDENTITY) for sample in samples]
-    return Batch(scans, np.where(label == UNLABELED, IGNORED, label), instance, joined_patches(samples))
+    boxes = [sample.boxes for sample in samples]
+    return Batch(scans, np.where(label == UNLABELED, IGNORED, label), instance, joined_patches(samples), boxes)

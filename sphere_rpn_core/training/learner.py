@@ -38,9 +38,9 @@ class Learner:
         config = self.network.config
         device = self.engine.device
         grid = self.engine.grid(batch.scans, config.voxel_size, config.levels)
-        truth = truth_of(
-            grid, torch.as_tensor(batch.label, device=device), torch.as_tensor(batch.instance, device=device)
-        )
+        label = torch.as_tensor(batch.label, device=device)
+        instance = torch.as_tensor(batch.instance, device=device)
+        truth = truth_of(grid, label, instance, batch.boxes)
         terms = losses(config, grid, self.network(self.engine, grid), truth)
         if self._distillation:
             terms["teacher"] = self._distillation.loss(grid, batch.patch)

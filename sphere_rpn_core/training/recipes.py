@@ -8,7 +8,7 @@ from torch.optim import Optimizer
 
 from ..errors import InputError
 from ..model.network import Network
-from . import augment
+from . import augment, sensor_faults
 
 FINE_TUNING = 0.25  # of the learning rate, when a run starts from trained weights
 
@@ -33,7 +33,7 @@ def _muon(network: Network, rate: float) -> list[Optimizer]:
     """Muon for the hidden convolutions, and Adam for the rest."""
     if not hasattr(torch.optim, "Muon"):
         raise InputError(f"training the default recipe needs torch 2.9 or newer, and this is {torch.__version__}")
-    outer = (network.backbone.entries[0], network.sphere_out, network.semantic_out)
+    outer = (network.backbone.entries[0], *network.output_layers)
     hidden = [p for p in network.parameters() if p.dim() == 2 and not any(p is layer.weight for layer in outer)]
     rest = [p for p in network.parameters() if not any(p is q for q in hidden)]
     muon = torch.optim.Muon(hidden, rate, weight_decay=0.1, adjust_lr_fn="match_rms_adamw")
@@ -49,10 +49,32 @@ def _warm_hold_fade(done: float) -> float:
 
 
 RECIPES = {
-    "paper": Recipe(4, 200, 0.001, _adam, _halved_after_120_and_160_of_200, (augment.any_heading,)),
-    "default": Recipe(
-        8, 30, 0.003, _muon, _warm_hold_fade,
-        (augment.cut, augment.thin, augment.warp, augment.pose, augment.recolor),
-        balance_classes=True, overlay=0.25,
+    "paper": Recipe(
+        batch=4,
+        epochs=200,
+        learning_rate=0.001,
+        optimizers=_adam,
+        schedule=_halved_after_120_and_160_of_200,
+        augmentations=(augment.any_heading,),
     ),
-}  # fmt: skip
+    "default": Recipe(
+        batch=8,
+        epochs=30,
+        learning_rate=0.003,
+        optimizers=_muon,
+        schedule=_warm_hold_fade,
+        augmentations=(
+            sensor_faults.lower_camera,
+            sensor_faults.raw_depth,
+            augment.cut,
+            augment.thin,
+            augment.warp,
+            augment.pose,
+            augment.wrong_floor,
+            augment.recolor,
+            augment.partly_colored,
+        ),
+        balance_classes=True,
+        overlay=0.25,
+    ),
+}

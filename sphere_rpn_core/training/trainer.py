@@ -91,7 +91,7 @@ def _batches(
 ) -> Iterable[Batch]:
     """Without end, from `step` on."""
     cache = run.out / "cache"
-    for stale in cache.glob("*/.*.ply"):  # the scans may have been edited since the last start
+    for stale in cache.glob("*/*.pickle"):  # the scans may have been edited since the last start
         stale.unlink(missing_ok=True)
     group.gather(None)
     sets = []

@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 import scenes
 
-from sphere_rpn_core.classes import CLASSES
+from sphere_rpn_core.classes import CLASSES, traits_by_name
 from sphere_rpn_core.cloud.cloud import Cloud, point_columns
 from sphere_rpn_core.cloud.formats import write_ply
 from sphere_rpn_core.data.open import open_dataset
 from sphere_rpn_core.data.sample import UNLABELED, Sample
 from sphere_rpn_core.evaluation.masks import Mask, MaskScores
 from sphere_rpn_core.evaluation.robustness import SHAPES, points_kept
+from sphere_rpn_core.model.architecture import ARCHITECTURES
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +84,8 @@ def test_the_benchmarks_rules():
         Mask("chair", 0.4, np.arange(400, 450)),  # too small
     ]
     scores = MaskScores()
-    scores.add_objects(Sample(None, None, label, instance), ["chair", "table"], masks)
+    table = ARCHITECTURES["default"].with_classes(["chair", "table"], traits_by_name(["chair", "table"]))
+    scores.add_objects(Sample(None, None, label, instance), table, masks)
     assert sorted(scores.rankings[0.5].guesses["chair"]) == [(0.5, False), (0.6, False), (0.7, True), (0.8, False)]
     assert [scores.rankings[t].average_precision("chair") for t in (0.5, 0.25)] == pytest.approx([1 / 8, 1 / 3])
     assert [scores.rankings[0.5].average_precision(name) for name in ("table", "bed")] == [0, None]

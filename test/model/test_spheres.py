@@ -4,7 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sphere_rpn_core.geometry.boxes import upright_box
+from sphere_rpn_core.geometry.boxes import Box
 from sphere_rpn_core.model.losses import soft_iou
 from sphere_rpn_core.model.targets import ground_truth_spheres
 from sphere_rpn_core.sparse.spheres import sphere_iou
@@ -63,4 +63,6 @@ def test_a_box_turns_to_its_object_and_ignores_strays(sides_seen):
     cos, sin = np.cos(0.5), np.sin(0.5)
     points = points * [2, 1, 0.8] @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) + [5, 6, 0.4]
     points[1:4] += [[0.6, 0, 1], [0, 0.9, 0], [0, 0, 1.2]]
-    assert upright_box(points) == pytest.approx([5, 6, 0.4, 2, 1, 0.8, 0.5], abs=0.07)
+    box = Box.around(points)
+    yaw = np.arctan2(box.rotation[1, 0], box.rotation[0, 0])
+    assert [*box.center, *box.size, yaw] == pytest.approx([5, 6, 0.4, 2, 1, 0.8, 0.5], abs=0.07)

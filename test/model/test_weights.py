@@ -12,7 +12,9 @@ from sphere_rpn_core.util.files import atomic_write
 def test_the_shipped_weights_are_small_and_survive_a_round_trip(tmp_path):
     assert SHIPPED.stat().st_size < 16e6
     save_weights(tmp_path / "copy.safetensors", load_weights())
-    assert (tmp_path / "copy.safetensors").read_bytes() == SHIPPED.read_bytes()
+    shipped, copy = load_weights(), load_weights(tmp_path / "copy.safetensors")
+    assert copy.config == shipped.config
+    assert all(torch.equal(value, copy.state_dict()[name]) for name, value in shipped.state_dict().items())
 
 
 @pytest.mark.parametrize(
@@ -22,7 +24,7 @@ def test_the_shipped_weights_are_small_and_survive_a_round_trip(tmp_path):
         (lambda path: path.write_bytes(SHIPPED.read_bytes()[:100_000]), "damaged"),
         (lambda path: torch.save({}, path), "not a safetensors file"),
         (lambda path: save_file({"w": torch.ones(1)}, path), "another program"),
-        (lambda path: save_file({}, path, {"sphere_rpn": json.dumps({"format": 2})}), "newer format 2"),
+        (lambda path: save_file({}, path, {"sphere_rpn": json.dumps({"format": 3})}), "newer format 3"),
         (lambda path: path.write_bytes(SHIPPED.read_bytes().replace(b"[2, 3]", b"[7, 3]", 1)), "do not fit"),
     ],
 )

@@ -25,7 +25,7 @@ def model(tmp_path_factory):
     return str(folder)
 
 
-def test_each_point_gets_the_lesson_of_its_own_pixel(model, tmp_path):
+def test_each_point_gets_the_teachers_features_of_its_own_pixel(model, tmp_path):
     """The images are grey, with a red rectangle in a place of their own."""
     views = []
     for place in (np.s_[30:90, 30:120], np.s_[90:150, 120:210]):
@@ -37,7 +37,10 @@ def test_each_point_gets_the_lesson_of_its_own_pixel(model, tmp_path):
     ]
     teacher_features = Teacher(model, engine_named("numba")).teacher_features(datasets, ProcessGroup(0, 1)).float()
     assert teacher_features.shape == (4 * PATCHES, FEATURES)
-    shape, rng = ARCHITECTURES["default"].with_classes(datasets[1].classes, ()), np.random.default_rng(0)
+    shape, rng = (
+        ARCHITECTURES["default"].with_classes(datasets[1].classes, datasets[1].traits),
+        np.random.default_rng(0),
+    )
     source = TrainingSet(datasets[1], shape, tmp_path / "cache", False, 2 * PATCHES)
     sample = augment.overlay(*(augment.cut(source.draw(rng), rng) for _ in range(2)))
     redness = teacher_features[sample.patch] @ teacher_features[5 * 32 + 5]

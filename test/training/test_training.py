@@ -37,7 +37,7 @@ def test_a_tiny_network_learns_a_scene(recipe):
     shape, sample, engine = ARCHITECTURES[recipe], furniture_only(), engine_named("numba", low_precision=True)
     narrow = (32,) * len(shape.widths)
     network = Network(
-        replace(shape, voxel_size=0.06, widths=narrow, pyramid=narrow, blocks=(1,) * len(narrow))
+        replace(shape, boxed_classes=(), voxel_size=0.06, widths=narrow, pyramid=narrow, blocks=(1,) * len(narrow))
     ).randomize()
     learner = Learner(network, engine, replace(RECIPES[recipe], learning_rate=0.004), ProcessGroup(0, 1))
     for step in range(200):
@@ -80,8 +80,8 @@ def test_generation_is_seeded_and_labeled(cli, tmp_path):
     assert {"0_00000_view0.ply", "0_00001_room.ply", "dataset.yaml"} <= set(files)
     assert all((tmp_path / "one" / name).read_bytes() == (tmp_path / "two" / name).read_bytes() for name in files)
     assert cli("generate", tmp_path / "one")[0] == 2
-    room = Folder(tmp_path / "one")[files.index("0_00001_room.ply")]
-    assert np.array_equal(room.instance > 0, room.label < 18)
+    room = Folder(tmp_path / "one")[Folder(tmp_path / "one").names.index("0_00001_room.ply")]
+    assert np.array_equal(room.instance > 0, ARCHITECTURES["default"].is_object(room.label))
     assert np.abs(room.xyz[room.label == CLASSES.index("floor"), 2]).max() < 0.06
 
 
@@ -124,7 +124,7 @@ def test_fine_tuning_on_images_with_own_classes_and_no_instances(cli, tmp_path):
 
 def test_patches_of_a_cloud_stand_in_for_instances():
     sample = furniture_only()
-    derived = derive_instances(sample.xyz, sample.label, CLASSES[:18], None)
+    derived = derive_instances(sample.xyz, sample.label, ARCHITECTURES["default"], None)
     assert len({np.bincount(derived[(sample.instance == i) & (derived > 0)]).argmax() for i in (1, 2, 3)}) == 3
     assert (derived[sample.label >= 18] == 0).all()
 
@@ -135,7 +135,7 @@ def test_patches_of_a_cloud_stand_in_for_instances():
         ("clases: [chair]", "unknown key 'clases'"),
         ("classes: chair", "needs `classes`"),
         ("classes: [wall]", "no class of objects"),
-        ("format: 2", "has format 2"),
+        ("format: 3", "has format 3"),
         ("classes:\n  1: chair\n  1: table", "line 3 repeats the key '1'"),
         ("{classes: [chair], background: 5}", "unknown class '5'"),
         ("{classes: [chair], background: Chair}", "no class of objects"),

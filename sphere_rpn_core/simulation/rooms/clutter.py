@@ -1,4 +1,4 @@
-"""Parametric things that must not be called furniture: people, robots, screens, lamps, boxes."""
+"""Parametric things that must not be called furniture or people: coat stands, robots, screens, lamps, boxes."""
 
 from collections.abc import Callable
 
@@ -7,18 +7,14 @@ from .rng import Rng
 from .shapes import Shape
 
 
-def person(rng: Rng) -> Shape:
+def coat_stand(rng: Rng) -> Shape:
+    """As tall as a person, and hung with clothes."""
     shape = Shape.of("clutter")
-    tall = rng(1.5, 1.9)
-    trousers = material(rng, "fabric dark")
-    shirt = material(rng, "fabric bright white")
-    for side in (-1, 1):
-        x = side * 0.1
-        stride = side * rng(0, 0.15)
-        shape.cushion((x - 0.08, stride - 0.08, 0), (x + 0.08, stride + 0.08, tall * 0.55), trousers, 0.6, -stride)
-        shape.cushion((x * 2.5 - 0.05, -0.05, tall * 0.45), (x * 2.5 + 0.05, 0.05, tall * 0.82), shirt, 0.7)
-    shape.cushion((-0.2, -0.12, tall * 0.48), (0.2, 0.12, tall * 0.86), shirt, 0.6)
-    shape.cushion((-0.08, -0.1, tall * 0.86), (0.08, 0.1, tall), material(rng, "wood"), 1)
+    height = rng(1.5, 1.9)
+    shape.lathe((0, 0, 0), [(0.2, 0), (0.02, 0.05), (0.02, height), (0.12, height)], material(rng, "metal dark wood"))
+    for _ in range(rng.count(0, 3)):
+        x, y = rng(-0.2, -0.05), rng(-0.15, 0)
+        shape.cushion((x, y, rng(0.6, 1.1)), (x + 0.28, y + 0.15, height - 0.1), material(rng, "fabric dark"), 0.6)
     return shape
 
 
@@ -89,6 +85,11 @@ def appliance(rng: Rng) -> Shape:
 
 
 BUILDERS: dict[str, Callable[[Rng], Shape]] = {
-    "person": person, "robot": robot, "screen": screen, "lamp": lamp, "clutter": oddment, "appliance": appliance,
+    "coat_stand": coat_stand,
+    "robot": robot,
+    "screen": screen,
+    "lamp": lamp,
+    "clutter": oddment,
+    "appliance": appliance,
     "plant": lambda rng: lamp(rng, rng(1.3, 1.8)),
-}  # fmt: skip
+}

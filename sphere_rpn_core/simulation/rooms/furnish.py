@@ -232,7 +232,7 @@ class Furnisher:
         self.scatter(
             "chair chair office_chair armchair table coffee_table cabinet sofa bookshelf bin other_furniture", 0.35
         )
-        self.scatter("person robot", 0.3)
+        self.scatter("coat_stand robot", 0.3)
 
     def waiting_room(self) -> None:
         rng = self.rng
@@ -252,7 +252,7 @@ class Furnisher:
         for _ in range(rng.count(0, 7)):
             hung = fixtures.picture(rng, rng(0.2, 1.1)) if rng.chance(0.72) else fixtures.hanging(rng, rng(0.4, 1.4))
             layout.against_wall(hung, tall=True)
-        self.scatter("person person robot", 0.1)
+        self.scatter("coat_stand coat_stand robot", 0.1)
         self.scatter("clutter " * 6, rng(0, 0.8))
 
     def drop_oddments(self) -> None:

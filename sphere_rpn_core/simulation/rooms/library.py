@@ -25,7 +25,8 @@ _KINDS = {
     r"|vanity|sink|upper|corner ?cabinet|lowerCorner|washbasinWith|bathroom[134]|tvUnit|ext_|/futon/|opened|freezer"
     r"|frame|curtain|blind|rug|carpet|mat/|tatami|light source|lying|horse|shower|urinal|bidet|/basin/|island ext"
     r"|glass.table|glass.dining|metal_glass|desk_table|coffee_table|shelves|hood|chimney|railing|fence|wall|ceiling",
-    "person": r"^Characters/(?!sitting)",
+    "seated_person": r"#(sitFemale03|sitMale0[12]|boySitting|girlSittingTable)",
+    "person": r"^Characters/.*(male|boy|girl)",
     "clutter": r"^Characters/|lamp|table fan|tennis|tablet|wheelchair|high chair|abdominal",
     "bin": r"dustbin|trash ?can|recycling|clothes basket",
     "other_furniture": r"piano|pool table|football table|stool2|green_stool|eTeks#stool|puff|bench/|crib|baby bed",
@@ -48,9 +49,15 @@ _KINDS = {
     "plant": r"plant|ficus|yucca|spathiphyllum",
 }
 _LABELS = {
-    "person": "clutter", "plant": "clutter", "appliance": "clutter", "bin": "other_furniture", "nightstand": "cabinet",
-    "armchair": "chair", "office_chair": "chair", "coffee_table": "table",
-}  # fmt: skip
+    "seated_person": "person",
+    "plant": "clutter",
+    "appliance": "clutter",
+    "bin": "other_furniture",
+    "nightstand": "cabinet",
+    "armchair": "chair",
+    "office_chair": "chair",
+    "coffee_table": "table",
+}
 _FACES = {"clutter": 300, "plant": 1500}
 _HELD_OUT_ONE_IN = 6
 
@@ -85,9 +92,10 @@ class Library:
             "toilet": "white", "sink": "white", "bathtub": "white", "refrigerator": "white white metal dark",
             "sofa": "fabric fabric dark pattern", "armchair": "fabric fabric dark pattern",
             "bed": "fabric pattern white wood", "office_chair": "dark dark fabric", "person": "fabric dark",
+            "seated_person": "fabric dark",
         }.get(kind, "wood wood wood dark white fabric")  # fmt: skip
         paints = [material(rng, kinds) for _ in range(rng.count(1, 2))]
-        repaint = rng.pick([0, 0.5] if original.annotation.label == "clutter" else [0.3, 1, 1, 1])
+        repaint = rng.pick([0, 0.5] if original.annotation.label in ("clutter", "person") else [0.3, 1, 1, 1])
         parts = [
             replace(p, vertices=p.vertices * scale, material=rng.pick(paints) if rng.chance(repaint) else p.material)
             for p in original.parts

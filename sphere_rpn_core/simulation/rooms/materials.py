@@ -56,6 +56,9 @@ def material(rng: Rng, kinds: str) -> Material:
     elif kind == "fabric":
         color = rng(0.12, 0.7) * (1 + np.array([1, 0, -1]) * rng(-0.1, 0.25) + tint * rng(0, 0.3))
         contrast = rng(0.02, 0.1)
+    elif kind == "denim":
+        color = rng(0.2, 0.6) * np.array([0.55, 0.7, 1])
+        contrast = rng(0.03, 0.12)
     elif kind == "pattern":
         color = rng(0.25, 0.8) + 0.09 * tint
         contrast = rng(0.1, 0.4)

@@ -8,6 +8,8 @@ from embreex.rtcore_scene import EmbreeScene
 from scipy.ndimage import map_coordinates
 
 from ...classes import CLASSES, OBJECT_CLASSES
+from ...data.boxes import box_matrix
+from ...geometry.rigid import yaw_rotation
 from ...util.arrays import Array
 from .shapes import Shape
 
@@ -50,6 +52,16 @@ class Scene:
         self._material = np.array([part.material for part in parts], np.float32)
         of_vertex = np.repeat(self._instance, np.diff(starts))
         self.object_vertices = [vertices[of_vertex == number] for number in numbers.values()]
+
+    def boxes(self) -> dict[int, Array]:
+        """Each instance's whole box, as in `Sample.boxes`."""
+        boxes = {}
+        for instance, (annotation, vertices) in enumerate(zip(self.objects, self.object_vertices, strict=True), 1):
+            heading = annotation.yaw - np.pi / 2
+            own = vertices @ yaw_rotation(heading)
+            center = yaw_rotation(heading) @ (own.min(0) + own.max(0)) / 2
+            boxes[instance] = box_matrix(center, np.ptp(own, axis=0), heading)
+        return boxes
 
     def cast(self, origins: Array, directions: Array) -> Hits:
         origins, directions = self._rays(origins, directions)

@@ -16,6 +16,7 @@ from .shapes import Point
 
 _OPTICAL_AXES = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 _ADRIFT = 0.15  # metres from its surface, beyond the noise
+_EDGE_STEP = 0.05  # metres between neighboring pixels
 _CLUTTER = CLASSES.index("clutter")
 
 
@@ -49,8 +50,8 @@ class Camera:
     def random(cls, rng: Rng, kind: str | None = None) -> "Camera":
         """A camera of just enough resolution for training."""
         kind = kind or rng.pick(["structured"] * 2 + ["stereo"] * 2 + ["filled"] * 3)
-        if kind == "stereo":  # the more pixels, the more of the space between objects their smeared edges fill
-            width, height = rng.pick([(272, 160), (424, 240), (560, 316), (640, 360)])
+        if kind == "stereo":
+            width, height = rng.pick([(272, 160), (320, 180), (424, 240)])
             return cls(width, height, rng(68, 90), kind, rng(0.001, 0.006), rng(4, 8))
         return cls(216, 162, rng(54, 66), kind, rng(0.0004, 0.0025), 10 if kind == "filled" else rng(4.5, 9))
 
@@ -123,6 +124,25 @@ class Camera:
         if self.kind != "structured":
             inverse = ndimage.gaussian_filter(inverse, rng(0.2, 0.8) * pixel)  # smeared edges
         return np.where(lost, np.nan, 1 / inverse.clip(0.02))
+
+
+def with_denser_edges(view: Sample, camera: Camera, factor: float, rng: Rng) -> Sample:
+    """A `camera`'s frame as if it had `factor` times the pixels each way, and no longer organised.
+
+    More pixels add nothing to a surface's voxels, but fill the space that a smeared edge spans. So only edges get them.
+    """
+    pixels = np.arange(len(view)).reshape(camera.height, camera.width)
+    corners = np.stack([pixels[:-1, :-1], pixels[:-1, 1:], pixels[1:, :-1], pixels[1:, 1:]], 2).reshape(-1, 4)
+    corners = corners[np.ptp(view.xyz[corners, 2], axis=1) > _EDGE_STEP]
+    corners = corners[rng.numpy.integers(len(corners) or 1, size=int(len(corners) * (factor**2 - 1)))]
+    down, right = rng.numpy.random((2, len(corners)))
+    weights = np.column_stack([(1 - down) * (1 - right), (1 - down) * right, down * (1 - right), down * right])
+    nearest = view[corners[np.arange(len(corners)), weights.argmax(1)]]
+    weights /= view.xyz[corners, 2]  # it is disparity that gets smeared
+    xyz = np.einsum("ij,ijk->ik", weights / weights.sum(1, keepdims=True), view.xyz[corners]).astype(np.float32)
+    adrift = np.abs(xyz[:, 2] - nearest.xyz[:, 2]) > _ADRIFT / 2
+    added = Sample(xyz, nearest.rgb, np.where(adrift, _CLUTTER, nearest.label), np.where(adrift, 0, nearest.instance))
+    return Sample.joined([view, added])
 
 
 def lidar_sweep(scene: Scene, position: Array, rng: Rng) -> Sample:

@@ -25,6 +25,7 @@ class Annotation:
     """One instance of a class. Parts that share an Annotation are one object."""
 
     label: str
+    yaw: float = 0  # radians by which it has been turned from facing -y
 
 
 @dataclass(frozen=True)
@@ -61,13 +62,16 @@ class Shape:
 
     def add(self, other: Shape, at: Point = (0, 0, 0), yaw: float = 0, joined: bool = False) -> None:
         """Adds a copy of `other`, as new objects or, if `joined`, as more of the current one."""
-        copies = {
-            part.annotation: self.annotation if joined else Annotation(part.annotation.label) for part in other.parts
-        }
+        originals = {part.annotation for part in other.parts}
+        copies = {old: self.annotation if joined else Annotation(old.label, old.yaw + yaw) for old in originals}
         rotation = yaw_rotation(yaw).T
         self.parts += [
             replace(p, vertices=p.vertices @ rotation + at, annotation=copies[p.annotation]) for p in other.parts
         ]
+
+    def transformed(self, matrix: Array, shift: Point = (0, 0, 0)) -> Shape:
+        """After a (3, 3) matrix that leaves its heading as it is, and a shift."""
+        return Shape(self.annotation, [replace(p, vertices=p.vertices @ matrix.T + shift) for p in self.parts])
 
     def mesh(self, vertices: Array, faces: Array, material: Material) -> None:
         self.parts.append(Part(vertices, faces, material, self.annotation))
