@@ -1,8 +1,10 @@
 """Parses the command line, and turns bad input into one line and exit status 2."""
 
 import argparse
+import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from ..errors import InputError
 from . import bench, detect, evaluate, generate, replay, train
@@ -14,13 +16,28 @@ _EXTRAS = {  # which extra brings each module
     "rosbags": "bags",
     "mcap": "bags",
     "lz4": "bags",
+    "zstandard": "bags",
+    "pye57": "formats",
+    "trimesh": "formats",
     "embreex": "generate",
-    "trimesh": "generate",
     "fast_simplification": "generate",
     "tensorboard": "train",
     "PIL": "train",
     "transformers": "teacher",
 }
+
+
+@contextmanager
+def _orderly_stops() -> Iterator[None]:
+    """Lets `kill` and a closed terminal act like Ctrl-C, so that unfinished files are removed or completed."""
+    stops = [stop for stop in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(stop) == signal.SIG_DFL]
+    for stop in stops:
+        signal.signal(stop, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for stop in stops:
+            signal.signal(stop, signal.SIG_DFL)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -43,7 +60,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command.set_defaults(run=module.run)
     options = parser.parse_args(arguments)
     try:
-        return int(options.run(options) or 0)
+        with _orderly_stops():
+            return int(options.run(options) or 0)
     except (InputError, OSError) as error:
         print(f"sphere-rpn: {error}", file=sys.stderr)
     except ModuleNotFoundError as error:

@@ -21,9 +21,12 @@ class _Loader(yaml.SafeLoader):
 
 def read_yaml(path: Path) -> Any:
     try:
-        return yaml.load(path.read_bytes(), _Loader)
+        documents = [each for each in yaml.load_all(path.read_bytes(), _Loader) if each is not None]
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    if len(documents) > 1:  # an empty one follows the `---` that `ros2 topic echo` ends with
+        raise InputError(f"{path} holds {len(documents)} YAML documents, parted by `---`, and may hold only one")
+    return documents[0] if documents else None
 
 
 def refuse_unknown_keys(where: Path | str, mapping: Any, known: tuple[str, ...]) -> None:
