@@ -12,12 +12,12 @@ NEWER_THAN_APT = ["coverage>=7.6.1", "packaging>=24.2"]
 
 setup(
     install_requires=[
-        "laspy[lazrs]>=2.5",
+        "laspy[lazrs,pyproj]>=2.5",
         "numba>=0.61",
         "numpy>=1.24,<2" if on_older_ros else "numpy>=1.24",
+        "opencv-python-headless>=4.5",
         "pillow>=10.1",
-        "plyfile>=1.0",
-        "pypcd4>=1.2",
+        "python-neo-lzf>=0.3.5",
         "pyyaml>=5.4",
         "safetensors>=0.4",
         "scipy>=1.11",

@@ -45,7 +45,7 @@ class ScanNet(Dataset):
     def __getitem__(self, index: int) -> Sample:
         name = self.names[index]
         stem = self._scans / name / name
-        cloud = read_cloud(Path(f"{stem}_vh_clean_2.ply"))
+        cloud = read_cloud(Path(f"{stem}_vh_clean_2.ply"), sample_faces=False)
         label = np.full(len(cloud), UNLABELED, np.uint8)
         instance = np.zeros(len(cloud), np.int32)
         if self._labeled:
