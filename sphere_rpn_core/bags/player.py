@@ -1,9 +1,8 @@
 """Feeds a bag to the pipeline as the node would, but with every frame."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tqdm import tqdm
 
@@ -12,24 +11,19 @@ from ..pipeline.intake import Arrival, Intake
 from ..pipeline.pipeline import Pipeline
 from ..sensors.frame import DetectedFrame, Frame, PosedFrame
 from ..util.time import SECOND
+from .frame_log import FrameLog
+from .raw import Raw
 from .reader import TRANSFORMS, Bag, decoded
 from .sources import Source
-from .storage import Raw
 
-_CAUSES_NAMED = 5
-
-
-class RecordedTransforms(NamedTuple):
-    topic: str
-    time: int
-    message: Any
+_REFUSED = "refused"
 
 
 class PlayedFrame(NamedTuple):
     posed: PosedFrame
     result: DetectedFrame | None  # None if `max_rate` left the frame out
     time: int  # when it was recorded
-    transforms: list[RecordedTransforms]  # those since the frame before
+    transforms: list[Raw]  # those since the frame before
 
 
 def transform_topics(bag: Bag) -> list[str]:
@@ -38,25 +32,32 @@ def transform_topics(bag: Bag) -> list[str]:
     return [topic for topic in topics if "/" not in topic.lstrip("/")] or topics
 
 
-def play(bag: Bag, source: Source, pipeline: Pipeline) -> Iterator[PlayedFrame]:
-    """One frame is read and posed ahead, on another thread."""
-    reader = _FrameReader(bag, source, pipeline)
-    arrivals = reader.arrivals()
-    total = sum(bag.topics[topic].messages for topic in source.sensors)
+def frame_count(bag: Bag, source: Source) -> int:
+    return sum(bag.topics[topic].messages for topic in source.sensors)
+
+
+def play(bag: Bag, source: Source, pipeline: Pipeline) -> Generator[PlayedFrame, None, None]:
+    """One frame is read and posed ahead, on another thread. What became of the frames ends up in `bag.notes`."""
+    log = FrameLog(frame_count(bag, source))
+    arrivals = _FrameReader(bag, source, pipeline, log).arrivals()
     played = 0
-    with (
-        ThreadPoolExecutor(1) as background,
-        tqdm(desc=bag.path.name, total=total, unit="frame", disable=None, leave=False) as bar,
-    ):
-        ahead = background.submit(next, arrivals, None)
-        while read := ahead.result():
+    try:
+        with (
+            ThreadPoolExecutor(1) as background,
+            tqdm(desc=bag.name, total=log.total, unit="frame", disable=None, leave=False) as bar,
+        ):
             ahead = background.submit(next, arrivals, None)
-            arrival, time, transforms = read
-            result = pipeline.process([arrival.posed])[0] if arrival.is_due else None
-            yield PlayedFrame(arrival.posed, result, time, transforms)
-            played += 1
-            bar.update()
-    bag.notes += [f"{count} frame(s) refused: {cause}" for cause, count in reader.refused.most_common(_CAUSES_NAMED)]
+            while read := ahead.result():
+                ahead = background.submit(next, arrivals, None)
+                arrival, time, transforms = read
+                result = pipeline.process([arrival.posed])[0] if arrival.is_due else None
+                yield PlayedFrame(arrival.posed, result, time, transforms)
+                played += 1
+                bar.update()
+        missing = log.total - played - log.count(_REFUSED)
+        log.add("skipped", "the recording lacks a message that is needed for them", missing)
+    finally:
+        bag.notes += log.notes()
     if not played:
         raise InputError(f"{bag.path} has no usable frame: {'; '.join(bag.notes) or 'its topics are empty'}")
 
@@ -64,17 +65,16 @@ def play(bag: Bag, source: Source, pipeline: Pipeline) -> Iterator[PlayedFrame]:
 class _FrameReader:
     """Drives the intake with a bag's messages, on the recording's clock."""
 
-    def __init__(self, bag: Bag, source: Source, pipeline: Pipeline) -> None:
+    def __init__(self, bag: Bag, source: Source, pipeline: Pipeline, log: FrameLog) -> None:
         self._bag = bag
         self._source = source
         self._pipeline = pipeline
         self._intake = Intake(pipeline.poses, self._refuse, newest_only=False)
-        self._transforms: list[RecordedTransforms] = []
+        self._transforms: list[Raw] = []
         self._time = 0
-        self._noted_problem = False
-        self.refused: Counter[str] = Counter()
+        self._log = log
 
-    def arrivals(self) -> Iterator[tuple[Arrival, int, list[RecordedTransforms]]]:
+    def arrivals(self) -> Iterator[tuple[Arrival, int, list[Raw]]]:
         for raw in self._bag.messages([*self._source.topics, *transform_topics(self._bag)]):
             self._time = raw.time
             self._take(raw)
@@ -86,25 +86,41 @@ class _FrameReader:
         frames: list[Frame] = []
         try:
             if raw and raw.kind == TRANSFORMS:
-                message = decoded(raw)
-                self._pipeline.transforms.read(message, static=raw.topic.endswith("static"))
-                self._transforms.append(RecordedTransforms(raw.topic, raw.time, message))
+                self._take_transforms(raw)
             else:
                 frames = self._source.frames(raw, self._pipeline.transforms)
         except InputError as error:
-            self.refused[str(error)] += 1
+            self._log.add(_REFUSED, str(error))
         for frame in frames:
             self._intake.add(frame, self._time / SECOND)
 
-    def _release(self, now: float) -> Iterator[tuple[Arrival, int, list[RecordedTransforms]]]:
+    def _take_transforms(self, raw: Raw) -> None:
+        try:
+            self._pipeline.transforms.read(decoded(raw), static=raw.topic.endswith("static"))
+            self._transforms.append(raw)
+        except InputError as error:
+            if str(error) not in self._bag.notes:
+                self._bag.notes.append(str(error))
+
+    def _release(self, now: float) -> Iterator[tuple[Arrival, int, list[Raw]]]:
         for arrival in self._intake.release(now, self._pipeline.settings):
-            if arrival.posed.transform_problem and not self._noted_problem:
-                self._noted_problem = True
-                self._bag.notes.append(f"some frames were not mapped: {arrival.posed.transform_problem}")
+            if not arrival.is_due:
+                self._log.add("skipped", f"max_rate is {self._pipeline.settings.max_rate:g} a second")
+            elif arrival.posed.to_fixed is None:
+                self._log.add("not mapped", arrival.posed.transform_problem or self._why_unconnected(arrival.posed))
             yield arrival, self._time, self._transforms
             self._transforms = []
+
+    def _why_unconnected(self, posed: PosedFrame) -> str:
+        if not transform_topics(self._bag):
+            return "the bag has no transforms on /tf; if another file has them, replay both together"
+        settings = self._pipeline.settings
+        return (
+            f"no transforms lead from {posed.frame.frame_id!r} to {settings.odom_frame!r} or {settings.map_frame!r}; "
+            "--set odom_frame=NAME names another fixed frame"
+        )
 
     def _refuse(self, _sensor: str, error: Exception) -> None:
         if not isinstance(error, InputError):
             raise error
-        self.refused[str(error)] += 1
+        self._log.add(_REFUSED, str(error))

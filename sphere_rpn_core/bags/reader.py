@@ -1,25 +1,23 @@
-"""A recording of any kind: ROS 1, sqlite3 or MCAP; a file, a folder or a tar archive; whole or cut short."""
+"""A recording of any kind: ROS 1, sqlite3 or MCAP; files, folders or tar archives; whole or cut short."""
 
-import re
-import shutil
-import tarfile
-import tempfile
 import weakref
 from collections import Counter
 from collections.abc import Collection, Iterator
-from lzma import LZMAError
+from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from rosbags.serde import SerdeError
 
 from ..errors import InputError
-from .storage import Raw, index_of, messages_of
+from ..util.files import working_folder
+from .raw import CLOUD, TRANSFORMS, Raw
+from .storage import StorageFile, in_time_order
 from .typestores import typestore
+from .unpack import storage_files
 
-CLOUD = "sensor_msgs/msg/PointCloud2"
-TRANSFORMS = "tf2_msgs/msg/TFMessage"
-_SUFFIXES = (".mcap", ".db3", ".bag", ".active")
+__all__ = ["CLOUD", "TRANSFORMS", "Bag", "Topic", "bag_path", "decoded"]
 
 
 class Topic(NamedTuple):
@@ -32,61 +30,28 @@ def decoded(raw: Raw) -> Any:
     try:
         return (store.deserialize_ros1 if raw.ros1 else store.deserialize_cdr)(raw.data, raw.kind)
     except (SerdeError, KeyError, ValueError, AssertionError) as error:
-        raise InputError(f"a message on {raw.topic} is damaged: {error}") from error
+        raise InputError(f"a message on {raw.topic} is damaged, or is not a standard {raw.kind}") from error
+
+
+def bag_path(given: Path) -> Path:
+    """A bag's metadata stands for its folder."""
+    return given.parent if given.name == "metadata.yaml" else given
 
 
 class Bag:
-    def __init__(self, path: Path) -> None:
-        self.path = self._stored = path.parent if path.name == "metadata.yaml" else path
-        if path.is_file() and (".tar" in path.suffixes or path.suffix == ".tgz"):
-            self._stored = self._unpacked()
+    def __init__(self, *paths: Path) -> None:
+        """Several `paths` are parts of one recording, such as its clouds and its transforms."""
+        self.paths = list(map(bag_path, paths))
+        self.path = self.paths[0]
+        self.name = " + ".join(path.resolve().name for path in self.paths)
         self.notes: list[str] = []  # what a user should know about the recording
-        self._indexed: dict[Path, bool] = {}
-        counts: Counter[tuple[str, str]] = Counter()
-        for file in self._files():
-            index = index_of(file)
-            self._indexed[file] = index is not None
-            if index is None:
-                index = Counter((raw.topic, raw.kind) for raw in self._until_damage(file, None))
-                self.notes.append(f"{file} is cut short or was never closed; {index.total()} messages are readable")
-            counts += index
+        self._unpacked: TemporaryDirectory[str] | None = None
+        found = {file.resolve(): name for path in self.paths for file, name in storage_files(path, self._workplace)}
+        self._files = [StorageFile(file, name, self.notes) for file, name in found.items()]
+        counts = sum((file.counts for file in self._files), Counter[tuple[str, str]]())
         if not counts:
-            raise InputError(f"{path} is not a bag, or holds no readable message")
+            raise InputError(f"{self.path} is not a bag, or holds no readable message")
         self.topics = {topic: Topic(kind, count) for (topic, kind), count in sorted(counts.items())}
-
-    def _unpacked(self) -> Path:
-        folder = Path(tempfile.mkdtemp())
-        weakref.finalize(self, shutil.rmtree, folder)
-        try:
-            with tarfile.open(self.path) as archive:
-                archive.extractall(folder, filter="data")
-        except (tarfile.TarError, EOFError, LZMAError) as error:
-            raise InputError(f"{self.path} is a damaged archive: {' '.join(str(error).split())}") from error
-        return next(folder.rglob("metadata.yaml"), folder / "metadata.yaml").parent
-
-    def _files(self) -> list[Path]:
-        path = self._stored
-        if not path.exists():
-            raise InputError(f"there is no bag at {path}")
-        if path.is_file() and path.suffix not in _SUFFIXES:
-            raise InputError(f"{path} is not a bag: give a .mcap, .db3 or .bag file, or a folder of them")
-        if path.is_file() or self._compressed_by_rosbag2():
-            return [path]
-        files = [file for file in path.glob("**/[!.]*") if file.suffix in _SUFFIXES]
-        if len({file.parent for file in files}) > 1:
-            files = [file for file in files if file.parent == path]
-        if not files:
-            raise InputError(f"{path} holds no .mcap, .db3 or .bag file")
-        return sorted(
-            files, key=lambda file: [int(part) if part.isdigit() else part for part in re.split(r"(\d+)", file.name)]
-        )
-
-    def _compressed_by_rosbag2(self) -> bool:
-        """Then only the folder's metadata says how to read its files."""
-        metadata = self._stored / "metadata.yaml"
-        return metadata.is_file() and bool(
-            re.search(rb"(?i)compression_mode: *['\"]?(file|message)", metadata.read_bytes())
-        )
 
     def of_kind(self, kind: str) -> list[str]:
         return [name for name, topic in self.topics.items() if topic.kind == kind]
@@ -100,14 +65,35 @@ class Bag:
         raise InputError(f"{self.path} has no {kinds[0]} topic {typed}; it has: {', '.join(fitting) or 'none'}")
 
     def messages(self, topics: Collection[str]) -> Iterator[Raw]:
-        for file in self._indexed:
-            yield from self._until_damage(file, topics)
+        """In the order of their times."""
+        sequences = self._sequences(set(topics))
+        return in_time_order(chain.from_iterable(file.messages(topics) for file in files) for files in sequences)
 
-    def _until_damage(self, file: Path, topics: Collection[str] | None) -> Iterator[Raw]:
-        try:
-            yield from messages_of(file, topics, self._indexed[file])
-        except PermissionError:
-            raise
-        except Exception as error:  # each library has its own errors for a file that ends early
-            if self._indexed[file]:
-                self.notes.append(f"{file} is damaged, and was read up to there: {error!r}")
+    def _sequences(self, topics: set[str]) -> list[list[StorageFile]]:
+        """Files that were recorded side by side go into different sequences, and the parts of a split bag into one.
+
+        Parts share a sensor's topic. Their times would not do to tell, since a simulator's clock can restart.
+        """
+        sensors = topics - set(self.of_kind(TRANSFORMS))
+
+        def continues(last: StorageFile, file: StorageFile) -> bool:
+            if (last.topics() | file.topics()) & sensors:
+                return bool(last.topics() & file.topics() & sensors)
+            return file.start >= last.end
+
+        sequences: list[list[StorageFile]] = []
+        for file in self._files:
+            if not file.topics() & topics:
+                continue
+            if sequence := next((files for files in sequences if continues(files[-1], file)), None):
+                sequence.append(file)
+            else:
+                sequences.append([file])
+        return sequences
+
+    def _workplace(self) -> Path:
+        """It goes when the bag does."""
+        if self._unpacked is None:
+            self._unpacked = working_folder()
+            weakref.finalize(self, self._unpacked.cleanup)
+        return Path(self._unpacked.name)

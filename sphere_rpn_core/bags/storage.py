@@ -1,142 +1,127 @@
-"""The messages of one storage file, in the order they were written. A file that is cut short raises where it ends."""
+"""One file of a recording: what it holds, and its messages in the order of their times."""
 
-import bz2
-import os
-import sqlite3
-import struct
+import heapq
 from collections import Counter
-from collections.abc import Collection, Iterator
-from contextlib import closing, suppress
-from io import BytesIO
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
 
-import lz4.frame
-from mcap import records as mcap
+import zstandard
 from mcap.reader import make_reader
-from mcap.stream_reader import StreamReader
 from rosbags import rosbag1, rosbag2
 
-from ..util.time import SECOND
+from ..util.time import jumped_back
+from .raw import Raw, type_name
+from .salvage import mcap_from_start, ros1_from_start, sqlite_from_start
 
-_MESSAGE, _CHUNK, _CONNECTION = b"\x02", b"\x05", b"\x07"  # kinds of record in a ROS 1 bag
-_DECOMPRESS = {b"bz2": bz2.decompress, b"lz4": lz4.frame.decompress}
+__all__ = ["SUFFIXES", "Raw", "StorageFile", "in_time_order"]
 
-
-class Raw(NamedTuple):
-    topic: str
-    kind: str  # package/msg/Name
-    time: int  # when it was recorded, in nanoseconds
-    data: bytes
-    ros1: bool
+SUFFIXES = (".mcap", ".db3", ".bag", ".active")
+_FROM_START = {".mcap": mcap_from_start, ".db3": sqlite_from_start}
 
 
-def index_of(path: Path) -> Counter[tuple[str, str]] | None:
-    """How many messages there are of each topic and type; None if the index is lost, as after a power loss."""
-    counts: Counter[tuple[str, str]] = Counter()
-    with suppress(Exception):  # whatever stops a library here, reading from the start may still work
-        if path.suffix == ".mcap":
-            with path.open("rb") as file:
-                summary = make_reader(file).get_summary()
-            if summary is None or summary.statistics is None:
-                return None
-            for number, count in summary.statistics.channel_message_counts.items():
-                channel = summary.channels[number]
-                counts[channel.topic, _kind(summary.schemas[channel.schema_id].name)] += count
+def in_time_order(streams: Iterable[Iterator[Raw]]) -> Iterator[Raw]:
+    return heapq.merge(*streams, key=lambda raw: raw.time)
+
+
+class StorageFile:
+    def __init__(self, path: Path, name: str, notes: list[str]) -> None:
+        """`name` is the file as the user knows it, for what is added to `notes`."""
+        self.counts: Counter[tuple[str, str]] = Counter()  # messages by topic and type
+        self.start = 0
+        self.end = 0
+        self._path = path
+        self._name = name
+        self._notes = notes
+        self._is_in_order = True
+        path.open("rb").close()  # so that a lack of permission is not taken for damage
+        self._is_indexed = False
+        with suppress(Exception):  # whatever stops a library here, reading from the start may still work
+            self._is_indexed = self._read_mcap_index() if path.suffix == ".mcap" else self._read_index()
+        if not self._is_indexed:
+            self._scan()
+
+    def messages(self, topics: Collection[str]) -> Iterator[Raw]:
+        if self._is_indexed:
+            stream = self._by_index(topics)
+        elif self._is_in_order:
+            stream = self._from_start(topics)
         else:
-            with _library_reader(path) as reader:
-                for connection in reader.connections:
-                    counts[connection.topic, _kind(connection.msgtype)] += connection.msgcount
-        return counts
-    return None
+            stream = in_time_order(self._from_start([topic]) for topic in set(topics) & self.topics())
+        return map(_decompressed, stream)
 
+    def topics(self) -> set[str]:
+        return {topic for topic, _ in self.counts}
 
-def messages_of(path: Path, topics: Collection[str] | None, indexed: bool) -> Iterator[Raw]:
-    """Of `topics`, or of all."""
-    if indexed and path.suffix != ".mcap":
-        with _library_reader(path) as reader:
-            ros1 = isinstance(reader, rosbag1.Reader)
-            if wanted := [each for each in reader.connections if topics is None or each.topic in topics]:
+    def _read_mcap_index(self) -> bool:
+        with self._path.open("rb") as file:
+            summary = make_reader(file).get_summary()
+        if summary is None or summary.statistics is None or not summary.chunk_indexes:
+            return False
+        self.start = summary.statistics.message_start_time
+        self.end = summary.statistics.message_end_time
+        for number, count in summary.statistics.channel_message_counts.items():
+            channel = summary.channels[number]
+            if channel.schema_id:
+                self.counts[channel.topic, type_name(summary.schemas[channel.schema_id].name)] += count
+        return bool(self.counts)
+
+    def _read_index(self) -> bool:
+        with self._library_reader() as reader:
+            self.start = reader.start_time
+            self.end = reader.end_time
+            for connection in reader.connections:
+                self.counts[connection.topic, type_name(connection.msgtype)] += connection.msgcount
+        return True
+
+    def _scan(self) -> None:
+        self.counts.clear()
+        is_whole = False
+        with suppress(Exception):  # each library has its own errors for a file that ends early
+            for raw in self._all_from_start():
+                self._is_in_order &= not jumped_back(raw.time, self.end)
+                self.start = min(self.start, raw.time) if self.counts else raw.time
+                self.end = max(self.end, raw.time)
+                self.counts[raw.topic, raw.kind] += 1
+            is_whole = self._path.suffix == ".mcap"  # the one format in which an index is optional
+        if not is_whole:
+            self._notes.append(
+                f"{self._name} is cut short or was never closed; {self.counts.total()} messages are readable"
+            )
+
+    def _by_index(self, topics: Collection[str]) -> Iterator[Raw]:
+        try:
+            yield from self._by_mcap_index(topics) if self._path.suffix == ".mcap" else self._by_library(topics)
+        except Exception:  # as in `_scan`
+            self._notes.append(f"{self._name} is damaged, and was read up to there")
+
+    def _by_mcap_index(self, topics: Collection[str]) -> Iterator[Raw]:
+        with self._path.open("rb") as file:
+            for schema, channel, message in make_reader(file).iter_messages(list(topics), log_time_order=True):
+                kind = type_name(schema.name) if schema else ""
+                yield Raw(channel.topic, kind, message.log_time, message.data, channel.message_encoding == "ros1")
+
+    def _by_library(self, topics: Collection[str]) -> Iterator[Raw]:
+        with self._library_reader() as reader:
+            is_ros1 = isinstance(reader, rosbag1.Reader)
+            if wanted := [connection for connection in reader.connections if connection.topic in topics]:
                 for connection, time, data in reader.messages(wanted):
-                    yield Raw(connection.topic, _kind(connection.msgtype), time, data, ros1)
-    else:
-        from_start = {".mcap": _mcap, ".db3": _sqlite}.get(path.suffix, _ros1)
-        yield from (raw for raw in from_start(path) if topics is None or raw.topic in topics)
+                    yield Raw(connection.topic, type_name(connection.msgtype), time, data, is_ros1)
+
+    def _library_reader(self) -> rosbag1.Reader | rosbag2.Reader:
+        return rosbag2.Reader(self._path) if self._path.suffix == ".db3" else rosbag1.Reader(self._path)
+
+    def _from_start(self, topics: Collection[str]) -> Iterator[Raw]:
+        with suppress(Exception):  # `_scan` has said where the file ends
+            yield from (raw for raw in self._all_from_start() if raw.topic in topics)
+
+    def _all_from_start(self) -> Iterator[Raw]:
+        return _FROM_START.get(self._path.suffix, ros1_from_start)(self._path)
 
 
-def _library_reader(path: Path) -> rosbag1.Reader | rosbag2.Reader:
-    return rosbag1.Reader(path) if path.suffix in (".bag", ".active") else rosbag2.Reader(path)
-
-
-def _kind(name: str) -> str:
-    package = name.partition("/")[0]
-    kind = name.rpartition("/")[2]
-    return "tf2_msgs/msg/TFMessage" if kind == "tfMessage" else f"{package}/msg/{kind}"
-
-
-def _mcap(path: Path) -> Iterator[Raw]:
-    schemas, channels = {}, {}
-    with path.open("rb") as file:
-        for record in StreamReader(file).records:
-            if isinstance(record, mcap.Schema):
-                schemas[record.id] = _kind(record.name)
-            elif isinstance(record, mcap.Channel):
-                channels[record.id] = record
-            elif isinstance(record, mcap.Message):
-                channel = channels[record.channel_id]
-                kind, ros1 = schemas.get(channel.schema_id, ""), channel.message_encoding == "ros1"
-                yield Raw(channel.topic, kind, record.log_time, record.data, ros1)
-
-
-def _sqlite(path: Path) -> Iterator[Raw]:
-    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as database:
-        database.execute("PRAGMA writable_schema = ON")  # lets SQLite open a file that is shorter than it says
-        topics = {number: (name, kind) for number, name, kind in database.execute("SELECT id, name, type FROM topics")}
-        # The table's upper pages are written last and may be lost, so its rows are asked for one by one.
-        for number in range(1, 1 << 62):
-            row = database.execute("SELECT topic_id, timestamp, data FROM messages WHERE id = ?", [number]).fetchone()
-            if row is None:
-                return
-            yield Raw(*topics[row[0]], row[1], row[2], False)
-
-
-def _ros1(path: Path) -> Iterator[Raw]:
-    connections: dict[bytes, tuple[str, str]] = {}
-
-    def read(file: BinaryIO) -> Iterator[Raw]:
-        while file.read(1):
-            file.seek(-1, os.SEEK_CUR)
-            header = _ros1_fields(_sized(file))
-            if header[b"op"] == _CHUNK and header[b"compression"] == b"none":
-                file.read(4)
-                continue  # its records follow in place, even if the chunk was never closed
-            data = _sized(file)
-            if header[b"op"] == _CHUNK:
-                yield from read(BytesIO(_DECOMPRESS[header[b"compression"]](data)))
-            elif header[b"op"] == _CONNECTION:
-                connections[header[b"conn"]] = header[b"topic"].decode(), _kind(_ros1_fields(data)[b"type"].decode())
-            elif header[b"op"] == _MESSAGE:
-                seconds, nanoseconds = struct.unpack("<II", header[b"time"])
-                yield Raw(*connections[header[b"conn"]], seconds * SECOND + nanoseconds, data, True)
-
-    with path.open("rb") as file:
-        if file.readline(20) != b"#ROSBAG V2.0\n":
-            raise ValueError("it does not start like a ROS 1 bag")
-        yield from read(file)
-
-
-def _sized(file: BinaryIO) -> bytes:
-    (size,) = struct.unpack("<I", file.read(4))
-    data = file.read(size)
-    if len(data) < size:
-        raise EOFError
-    return data
-
-
-def _ros1_fields(header: bytes) -> dict[bytes, bytes]:
-    fields = {}
-    file = BytesIO(header)
-    while file.tell() < len(header):
-        name, _, value = _sized(file).partition(b"=")
-        fields[name] = value
-    return fields
+def _decompressed(raw: Raw) -> Raw:
+    """rosbag2 can compress each message. No CDR starts like zstd, so the bag's metadata is not needed to tell."""
+    if not raw.ros1 and raw.data[:4] == zstandard.FRAME_HEADER:
+        with suppress(zstandard.ZstdError):  # decoding it will then say that it is damaged
+            return raw._replace(data=zstandard.ZstdDecompressor().decompressobj().decompress(raw.data))
+    return raw

@@ -13,12 +13,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
-from ..report.scores import score_rows
+from ..report.scores import as_text
 from ..util.files import atomic_write, refuse_to_overwrite
 from .bag_options import add_bag_options, settings_of, source_of
 from .options import add_detector_options, add_overwrite_option, load_detector, number
 
 if TYPE_CHECKING:
+    from ..report.drawing import Drawing
     from ..util.distributed import ProcessGroup
 
 
@@ -56,12 +57,12 @@ def run(options: Namespace) -> int:
         refuse_to_overwrite(options.out, options.overwrite)
     with process_group() as group:
         group.gather(None)  # nobody writes before all have looked at --out
-        figures = _dataset(options, group) if is_dataset(options.inputs[0]) else _bags(options, group)
+        figures, plans = (_dataset(options, group), {}) if is_dataset(options.inputs[0]) else _bags(options, group)
     if group.rank:
         return 0
     if options.out:
-        _write(options.out, figures)
-    print(json.dumps(figures) if options.json else _table(figures))
+        _write(options.out, figures, plans)
+    print(json.dumps(figures) if options.json else as_text(figures))
     return _check(required, figures["mean"] | figures)
 
 
@@ -72,13 +73,13 @@ def _dataset(options: Namespace, group: "ProcessGroup") -> dict[str, Any]:
     if len(options.inputs) > 1:
         raise InputError("datasets are evaluated one at a time")
     dataset = open_dataset(options.inputs[0], options.split)
-    return evaluate_dataset(
-        load_detector(options), dataset, group, options.out / "submission" if options.submission else None
-    )
+    submission = options.out / "submission" if options.submission else None
+    return {"dataset": str(options.inputs[0])} | evaluate_dataset(load_detector(options), dataset, group, submission)
 
 
-def _bags(options: Namespace, group: "ProcessGroup") -> dict[str, Any]:
-    from ..bags.reader import Bag
+def _bags(options: Namespace, group: "ProcessGroup") -> tuple[dict[str, Any], dict[str, "Drawing"]]:
+    """The figures, and each bag's plan."""
+    from ..bags.reader import Bag, bag_path
     from ..evaluation.bags import BagScores, Evaluator, recorded_detections, score_recorded, score_replayed
     from ..evaluation.places import PlaceScores
     from ..pipeline.pipeline import Pipeline
@@ -102,7 +103,12 @@ def _bags(options: Namespace, group: "ProcessGroup") -> dict[str, Any]:
     for part in group.gather(mine):
         for scores in part:
             total.absorb(scores)
-    return total.figures()
+    subject = {
+        "bags": [str(bag_path(path)) for path in options.inputs],
+        "truth": options.truth or "the clouds' fields label and instance",
+        "distance_m": options.distance,
+    }
+    return subject | total.figures(), total.plans
 
 
 def _requirements(typed: list[str]) -> dict[str, float]:
@@ -122,29 +128,14 @@ def _check(required: dict[str, float], figures: dict[str, Any]) -> int:
     return int(bool(missed))
 
 
-def _table(figures: dict[str, Any]) -> str:
-    from ..report.tables import text_table
-
-    by_class, overall = score_rows(figures)
-    return "\n".join([text_table(by_class), "", *(f"{name}: {value}" for name, value in overall)])
-
-
-def _write(out: Path, figures: dict[str, Any]) -> None:
+def _write(out: Path, figures: dict[str, Any], plans: dict[str, "Drawing"]) -> None:
     from ..evaluation.robustness import kept_by_error
-    from ..report.page import Page
     from ..report.plots import plot
+    from ..report.score_page import recall_curves, write_score_page
 
     with atomic_write(out / "scores.json") as partial:
         partial.write_text(json.dumps(figures, indent=1))
-    page, (by_class, overall) = Page("Evaluation"), score_rows(figures)
-    page.table("By class, in percent", by_class)
-    page.table("Overall", [["figure", "value"], *overall])
     if "recall_by_proposals" in figures:
-        curves = {
-            f"IoU {name}": (range(1, len(recall) + 1), recall)
-            for name, recall in figures["recall_by_proposals"].items()
-        }
-        page.curves("Recall against the number of proposals", curves, "proposals", "recall (%)")
-        plot(out / "recall.png", "recall (%)", {"proposals": curves})
+        plot(out / "recall.png", "recall (%)", {"proposals": recall_curves(figures)})
         plot(out / "sphere_and_box.png", "points kept (%)", kept_by_error())
-    page.write(out / "report.html")
+    write_score_page(out / "report.html", figures, plans)

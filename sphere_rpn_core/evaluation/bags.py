@@ -20,8 +20,11 @@ from ..geometry.rigid import transform_points
 from ..messages.builders import read_detection
 from ..messages.topics import TYPES, is_sensor_topic
 from ..pipeline.pipeline import Pipeline
+from ..report.drawing import Drawing
+from ..report.trail import Trail
 from ..sensors.tf_buffer import NotConnectedError, TransformBuffer
 from ..util.time import SECOND, nanoseconds
+from .outcomes import OutcomeLog
 from .places import PlaceScores
 from .truth import Annotation, annotations_in_cloud, read_truth
 
@@ -44,11 +47,15 @@ class BagScores:
     frames: int = 0
     dropped: int | None = None  # known only where a live node's input was recorded with its output
     delays: list[float] = field(default_factory=list)  # seconds
+    objects: list[dict[str, Any]] = field(default_factory=list)  # each one's outcome
+    plans: dict[str, Drawing] = field(default_factory=dict)  # by bag
 
     def absorb(self, other: "BagScores") -> None:
         self.places.absorb(other.places)
         self.frames += other.frames
         self.delays += other.delays
+        self.objects += other.objects
+        self.plans |= other.plans
         if other.dropped is not None:
             self.dropped = (self.dropped or 0) + other.dropped
 
@@ -57,7 +64,7 @@ class BagScores:
         if self.delays:
             usual, worst = (1000 * np.percentile(self.delays, [50, 99])).round(1).tolist()
             figures |= {"delay_ms": usual, "delay_99_ms": worst, "dropped_frames": self.dropped}
-        return figures
+        return figures | {"objects": self.objects}
 
 
 class Evaluator:
@@ -65,6 +72,8 @@ class Evaluator:
 
     def __init__(self, bag: Bag, truth: str | None, pipeline: Pipeline, reach: float) -> None:
         self.scores = BagScores(PlaceScores(reach))
+        self.trail = Trail(pipeline.detector.classes)
+        self._outcomes = OutcomeLog(reach)
         self._bag = bag
         self._pipeline = pipeline
         self._detector = pipeline.detector
@@ -80,10 +89,10 @@ class Evaluator:
     def frame(self, seen: ObjectList) -> None:
         places = self.scores.places
         transforms = self._pipeline.transforms
-        settings = self._pipeline.settings
+        fixed_frames = (self._pipeline.settings.map_frame, self._pipeline.settings.odom_frame)
+        fixed = next((name for name in fixed_frames if transforms.connects(name, seen.frame_id)), None)
         if self._listed:
-            fixed_frames = (settings.map_frame, settings.odom_frame)
-            if fixed := next((name for name in fixed_frames if transforms.connects(name, seen.frame_id)), None):
+            if fixed:
                 places.follow_ids(self._listed, _in_frame(fixed, seen, transforms))
         else:
             truth = self._truth_at(seen)
@@ -91,6 +100,11 @@ class Evaluator:
                 return
             places.add(truth, seen.objects)
             places.follow_ids(truth, seen.objects)
+            if fixed:
+                fixed_truth = _in_frame(fixed, seen._replace(objects=truth), transforms)
+                self._outcomes.add(fixed_truth, _in_frame(fixed, seen, transforms), fixed)
+            else:
+                self._outcomes.add(truth, seen.objects, seen.frame_id)
         self.scores.frames += 1
 
     def _truth_at(self, seen: ObjectList) -> list[Annotation] | None:
@@ -111,8 +125,14 @@ class Evaluator:
                     f"{self._bag.path} gives no object map to compare with: it needs transforms to map or odom"
                 )
             self.scores.places.add(self._listed, mapped.objects)
+            self._outcomes.add(self._listed, mapped.objects, mapped.frame_id)
         elif not self.scores.frames:
             raise InputError(f"no frame of {self._bag.path} has ground truth at its time; see --truth")
+        name = str(self._bag.path)
+        self.scores.objects = [{"bag": name} | entry for entry in self._outcomes.as_json(by_frame=not self._listed)]
+        settings = self._pipeline.settings
+        if all(entry["frame_id"] in (settings.map_frame, settings.odom_frame) for entry in self.scores.objects):
+            self.scores.plans[name] = self.trail.drawing(name, [])
         return self.scores
 
 
@@ -136,12 +156,13 @@ def score_replayed(bag: Bag, source: Source, pipeline: Pipeline, evaluator: Eval
     for played in play(bag, source, pipeline):
         if result := played.result:
             frame = played.posed.frame
+            evaluator.trail.add(result)
             named = zip(result.found.objects, result.ids, strict=True)
             objects = [Annotation(o.label, o.center, name, o.score) for o, name in named]
             evaluator.frame(ObjectList(frame.stamp, frame.frame_id, objects, frame.cloud))
-    frame_id, tracks, _ = pipeline.map.snapshot()
-    mapped = [Annotation(track.label, track.box.center, str(track.id), track.score) for track in tracks]
-    return evaluator.finish(ObjectList(0, frame_id, mapped) if frame_id else None)
+    snapshot = pipeline.map.snapshot()
+    mapped = [Annotation(track.label, track.box.center, str(track.id), track.score) for track in snapshot.objects]
+    return evaluator.finish(ObjectList(0, snapshot.frame, mapped) if snapshot.frame else None)
 
 
 def recorded_detections(bag: Bag) -> str | None:

@@ -17,7 +17,9 @@ class Match(NamedTuple):
     is_first: bool  # false for a duplicate, whose true object a better detection has taken
 
 
-def pair_up(truth: Sequence[Annotation], found: Sequence[Annotation], reach: float) -> list[Match]:
+def pair_up(
+    truth: Sequence[Annotation], found: Sequence[Annotation], reach: float, any_class: bool = False
+) -> list[Match]:
     """Gives each detection, best first, the nearest true object of its class; one that is still free, if it can."""
     taken: set[int] = set()
     matches = []
@@ -25,7 +27,7 @@ def pair_up(truth: Sequence[Annotation], found: Sequence[Annotation], reach: flo
         candidates = [
             (index in taken, distance, index)
             for index, true in enumerate(truth)
-            if true.label == guess.label and (distance := _distance(true, guess)) <= reach
+            if (any_class or true.label == guess.label) and (distance := _distance(true, guess)) <= reach
         ]
         if candidates:
             is_taken, distance, index = min(candidates)
@@ -87,6 +89,8 @@ class PlaceScores:
             },
             "mean": {name: percent(mean([rate(label) for label in labels])) for name, rate in rates.items()},
             "F1": percent(2 * hits / max(guesses + ranking.truths.total(), 1)),
+            "pooled_recall": percent(hits / ranking.truths.total() if ranking.truths.total() else None),
+            "pooled_precision": percent(hits / guesses if guesses else None),
             "position_error_m": round(float(np.mean(self.errors)), 3) if self.errors else None,
             "duplicates": self.duplicates,
             "id_switches": self.switches,

@@ -25,6 +25,7 @@ class Annotation(NamedTuple):
     id: str = ""
     score: float = 1.0
     optional: bool = False  # a true object that it is no fault to miss or to find
+    name: str = ""  # what its author calls it
 
 
 def read_truth(path: Path, classes: Sequence[str]) -> list[Annotation]:
@@ -47,7 +48,8 @@ def read_truth(path: Path, classes: Sequence[str]) -> list[Annotation]:
         except InputError as error:
             raise InputError(f"{where}: {error}") from error
         position = _position(where, entry.get("position"))
-        annotations.append(Annotation(label, position, str(number), optional=entry.get("optional", False)))
+        name = str(entry.get("name") or "")
+        annotations.append(Annotation(label, position, str(number), optional=entry.get("optional", False), name=name))
     return annotations
 
 
@@ -86,5 +88,8 @@ def annotations_in_cloud(cloud: Cloud, classes: Sequence[str], object_classes: S
         points = cloud.xyz[rows[keys == key]]
         center = np.percentile(points, _EXTENT_PERCENTILES, axis=0).mean(0)
         is_optional = len(points) < _WELL_SEEN * valid.sum()
-        annotations.append(Annotation(classes[key % len(classes)], center, str(key), optional=is_optional))
+        number, index = divmod(key, len(classes))
+        annotations.append(
+            Annotation(classes[index], center, str(key), optional=is_optional, name=f"instance {number}")
+        )
     return annotations

@@ -1,87 +1,126 @@
-"""The report: one HTML file that works offline. Every name in it is escaped, since Plotly reads markup too."""
+"""The report: one HTML file that works offline and sends nothing anywhere. Every name in it is escaped."""
 
 from collections.abc import Mapping, Sequence
 from html import escape
 from pathlib import Path
+from string import Template
 from typing import Any
 
-import numpy as np
-from plotly import graph_objects as go
 from plotly.offline import get_plotlyjs
 
 from ..classes import color_of
 from ..util.files import atomic_write
-from .drawing import Drawing
+from . import figures
+from .drawing import Drawing, object_rows
+from .figures import Color, Curves, Mark
 
-Curves = Mapping[str, tuple[Sequence[float], Sequence[float]]]
-_STYLE = """
-body { font: 15px system-ui, sans-serif; margin: 2em auto; max-width: 1100px; padding: 0 1em; color: #222 }
-h1 { overflow-wrap: anywhere } table { border-collapse: collapse }
-td, th { padding: .25em .9em; border-bottom: 1px solid #ddd; text-align: left }
-"""
+_TEMPLATE = Path(__file__).with_name("page.html")
 
 
 class Page:
     def __init__(self, title: str) -> None:
-        self._title, self._parts = title, [f"<h1>{escape(title)}</h1>"]
+        self._title = title
+        self._parts: list[str] = []
 
-    def table(self, heading: str, rows: Sequence[Sequence[str]]) -> None:
+    def heading(self, text: str) -> None:
+        self._parts.append(f"<h2>{escape(text)}</h2>")
+
+    def paragraph(self, text: str) -> None:
+        self._parts.append(f"<p>{escape(text)}</p>")
+
+    def bullets(self, items: Sequence[str]) -> None:
+        self._parts.append(f"<ul>{''.join(f'<li>{escape(item)}</li>' for item in items)}</ul>")
+
+    def table(self, rows: Sequence[Sequence[str]]) -> None:
         """The first row holds the column names."""
-        tags = ["th", *["td"] * (len(rows) - 1)]
-        cells = ["".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) for tag, row in zip(tags, rows, strict=True)]
-        self._parts.append(f"<h2>{escape(heading)}</h2><table><tr>{'</tr><tr>'.join(cells)}</tr></table>")
+        self._parts.append(_table(rows))
 
-    def curves(self, heading: str, curves: Curves, x: str, y: str) -> None:
-        traces = [
-            go.Scatter(x=list(xs), y=list(ys), name=escape(name), mode="lines+markers", marker=_dot(color_of(name), 3))
-            for name, (xs, ys) in curves.items()
-        ]
-        axes = {"xaxis": {"title": x}, "yaxis": {"title": y, "rangemode": "tozero"}}
-        self._figure(heading, traces, height=340, showlegend=True, **axes)
+    def curves(self, heading: str, curves: Curves, x_title: str, y_title: str) -> None:
+        self.heading(heading)
+        self._parts.append(_figure(figures.chart(curves, x_title, y_title), "chart"))
+        self._parts.append(_legend({name: color_of(name) for name in curves}))
 
-    def drawing(self, drawing: Drawing) -> None:
-        """The 3D view, the floor plan and the table of objects."""
-        solid, flat = [], []
-        for color in np.unique(drawing.rgb, axis=0):
-            x, y, z = drawing.xyz[(drawing.rgb == color).all(1)].astype(np.float32).T
-            dots = {"mode": "markers", "hoverinfo": "skip"}
-            solid.append(go.Scatter3d(x=x, y=y, z=z, marker=_dot(color, 1.6), **dots))
-            flat.append(go.Scatter(x=x[::8], y=y[::8], marker=_dot(color, 3), opacity=0.5, **dots))
-        around, down = np.meshgrid(np.linspace(0, 2 * np.pi, 16), np.linspace(0, np.pi, 10))
-        ball = np.array([np.sin(down) * np.cos(around), np.sin(down) * np.sin(around), np.cos(down)]).reshape(3, -1).T
-        for drawn in drawing.objects:
-            name, css = escape(f"{drawn.label} {drawn.id}".strip()), _css(color_of(drawn.label))
-            x, y, z = (ball * drawn.sphere_radius + drawn.center).astype(np.float32).T
-            hover = {"hovertext": name, "hoverinfo": "text"}
-            solid.append(go.Mesh3d(x=x, y=y, z=z, alphahull=0, color=css, opacity=0.15, **hover))
-            x, y, _ = drawn.box.corners()[[0, 2, 6, 4, 0]].T
-            flat.append(go.Scatter(x=x, y=y, mode="lines", fill="toself", line={"color": css}, text=name, **hover))
-        x, y, z = np.array([drawn.center for drawn in drawing.objects]).reshape(-1, 3).T
-        names = {"mode": "text", "text": [escape(drawn.label) for drawn in drawing.objects], "hoverinfo": "skip"}
-        solid.append(go.Scatter3d(x=x, y=y, z=z, **names))
-        flat.append(go.Scatter(x=x, y=y, **names))
-        self._figure("3D view", solid, height=640, scene={"aspectmode": "data"})
-        self._figure("Floor plan", flat, height=560, xaxis={"title": "metres"}, yaxis={"scaleanchor": "x"})
-        self.table("Objects", drawing.rows())
-
-    def _figure(self, heading: str, traces: list[Any], **layout: Any) -> None:
-        layout = {"template": "plotly_white", "showlegend": False, "margin": dict.fromkeys("lrtb", 10)} | layout
-        figure = go.Figure(traces, layout).to_html(
-            full_html=False, include_plotlyjs=False, config={"displaylogo": False}
+    def drawing(self, drawing: Drawing, coordinates: str) -> None:
+        """The 3D view, the floor plan and the table of objects, whose positions are in `coordinates`."""
+        caption = f"Positions are in {coordinates}, in metres."
+        if not drawing.in_own_axes:
+            caption += " The drawings stand upright, so their axes are others."
+        self._linked(
+            panels={"3D view": figures.view(drawing), "Floor plan": figures.plan(drawing)},
+            legend=_colors_of(drawing),
+            caption=caption,
+            rows=object_rows(drawing.objects),
+            colors=[color_of(drawn.label) for drawn in drawing.objects],
         )
-        self._parts.append(f"<h2>{escape(heading)}</h2>{figure}")
+
+    def marked_plan(
+        self, drawing: Drawing, marks: Sequence[Mark], legend: Mapping[str, Color], rows: Sequence[Sequence[str]]
+    ) -> None:
+        """A plan, and a table with a heading and a row for each mark."""
+        if len(drawing.path):
+            legend = {**legend, **_colors_of(drawing, points=False)}
+        self._linked({"Floor plan": figures.plan(drawing, marks)}, legend, "", rows, [mark.color for mark in marks])
+
+    def pictures(self, pictures: Sequence[tuple[str, str]]) -> None:
+        """From captions and data URLs."""
+        cards = [
+            f'<figure><img src="{url}" alt="{escape(caption)}"><figcaption>{escape(caption)}</figcaption></figure>'
+            for caption, url in pictures
+        ]
+        self._parts.append(f'<div class="pictures">{"".join(cards)}</div>')
 
     def write(self, path: Path) -> None:
-        head = f'<meta charset="utf-8"><title>{escape(self._title)}</title>'
-        head += f"<style>{_STYLE}</style><script>{get_plotlyjs()}</script>"
-        html = f"<!doctype html><html><head>{head}</head><body>{''.join(self._parts)}</body></html>"
+        template = Template(_TEMPLATE.read_text())
+        html = template.substitute(title=escape(self._title), body="\n".join(self._parts), plotly=get_plotlyjs())
         with atomic_write(path) as partial:
             partial.write_text(html, "utf-8", "replace")
 
+    def _linked(
+        self,
+        panels: Mapping[str, Any],
+        legend: Mapping[str, Color],
+        caption: str,
+        rows: Sequence[Sequence[str]],
+        colors: Sequence[Color],
+    ) -> None:
+        """Figures whose names are tied to the rows of a table."""
+        shown = "".join(f"<div><h3>{name}</h3>{_figure(figure, 'room')}</div>" for name, figure in panels.items())
+        listing = "<p>There are no objects.</p>"
+        if colors:
+            listing = f"<p>Choose a row or a name to see which belong together. {escape(caption)}</p>"
+            listing += _table(rows, colors)
+        self._parts.append(f'<section><div class="panels">{shown}</div>{_legend(legend)}{listing}</section>')
 
-def _dot(color: Any, size: float) -> dict[str, Any]:
-    return {"size": size, "color": _css(color)}
+
+def _colors_of(drawing: Drawing, points: bool = True) -> dict[str, Color]:
+    colors = {name: color_of(name) for name in drawing.legend()} if points else {}
+    if len(drawing.path):
+        colors["the robot's path, from the dot"] = figures.PATH_COLOR
+    return colors
 
 
-def _css(color: Any) -> str:
-    return "#{:02x}{:02x}{:02x}".format(*color)
+def _figure(figure: Any, kind: str) -> str:
+    """Plotly's JSON has its angle brackets escaped, so no name can end the script."""
+    return f'<div class="plot {kind}"></div><script type="application/json">{figure.to_json(engine="json")}</script>'
+
+
+def _swatch(color: Color) -> str:
+    return f'<i style="background: {figures.css(color)}"></i>'
+
+
+def _legend(colors: Mapping[str, Color]) -> str:
+    items = "".join(f"<li>{_swatch(color)}{escape(name)}</li>" for name, color in colors.items())
+    return f'<ul class="legend">{items}</ul>'
+
+
+def _table(rows: Sequence[Sequence[str]], colors: Sequence[Color] = ()) -> str:
+    """With `colors`, each row gets a swatch and can be chosen."""
+    heading = "".join(f"<th>{escape(cell)}</th>" for cell in rows[0])
+    lines = []
+    for index, row in enumerate(rows[1:]):
+        cells = [escape(cell) for cell in row]
+        if colors:
+            cells[0] = _swatch(colors[index]) + cells[0]
+        start = '<tr tabindex="0">' if colors else "<tr>"
+        lines.append(f"{start}{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>")
+    return f'<div class="table"><table><thead><tr>{heading}</tr></thead><tbody>{"".join(lines)}</tbody></table></div>'

@@ -1,5 +1,6 @@
 import json
 import shutil
+from html import escape
 from io import BytesIO
 
 import numpy as np
@@ -102,10 +103,10 @@ def test_a_split_bag_and_a_bare_file(cli, tmp_path):
 
 def test_the_output_is_a_whole_bag_the_same_every_time_and_never_overwritten_unasked(cli, tmp_path):
     bag, out = write(tmp_path / "in", "mcap"), tmp_path / "out"
-    replayed(cli, bag, out)
+    replayed(cli, bag, out, "--write", "all")
     first = (out / "bag.mcap").read_bytes()
     assert cli("replay", bag, "--out", out)[0] == cli("replay", bag, "--out", bag, "--overwrite")[0] == 2
-    replayed(cli, bag, out, "--overwrite")
+    replayed(cli, bag, out, "--write", "all", "--overwrite")
     assert (out / "bag.mcap").read_bytes() == first
     assert sorted(path.name for path in out.iterdir()) == ["bag.mcap", "metadata.yaml", "objects.json", "report.html"]
     with rosbag2.Reader(out) as reader:
@@ -114,6 +115,44 @@ def test_the_output_is_a_whole_bag_the_same_every_time_and_never_overwritten_una
             *(f"/sphere_rpn/{topic}" for topic in topics.TYPES if topic not in topics.LIVE_ONLY),
         }
         assert all(connection.msgdef.data for connection in reader.connections)
+
+
+def test_the_output_is_small_unless_clouds_are_asked_for(cli, tmp_path):
+    bag, out = write(tmp_path / "in", "mcap storage"), tmp_path / "out"
+    replayed(cli, bag, out)
+    assert (out / "bag.mcap").stat().st_size < (bag / "in.mcap").stat().st_size / 20
+    assert (Bag(out).of_kind(CLOUD), Bag(out).topics["/tf"].messages) == ([], FRAMES)
+    replayed(cli, bag, out, "--overwrite", "--write", "/sphere_rpn/detections, obstacles")
+    assert set(Bag(out).topics) == {"/tf", "/sphere_rpn/detections", "/sphere_rpn/obstacles"}
+    status, _, err = cli("replay", bag, "--out", out, "--overwrite", "--write", "marker")
+    assert (status, "markers" in err, "not 'marker'" in err) == (2, True, True)
+
+
+def test_clouds_and_transforms_in_separate_files(cli, tmp_path, clean):
+    clouds = write(tmp_path / "clouds", "ros1", [each for each in recording() if each[1] == CLOUD])
+    robot = write(tmp_path / "robot", "ros1", [each for each in recording() if each[1] != CLOUD])
+    _, err = replayed(cli, clouds, tmp_path / "alone")
+    assert "4 of 4 frames were not mapped: the bag has no transforms on /tf; if another file has them" in err
+    status, _, err = cli("replay", clouds, robot, "--out", tmp_path / "both")
+    assert (status, "not mapped" in err) == (0, False)
+    assert len(json.loads((tmp_path / "both" / "objects.json").read_text())["objects"]) == len(clean)
+    copied = [decoded(raw).transforms[0] for raw in Bag(tmp_path / "both").messages(["/tf"])]
+    assert [(each.header.frame_id, each.transform.translation.z) for each in copied] == [("odom", 1.3)] * FRAMES
+
+
+def test_frames_that_are_left_out_are_counted_by_cause(cli, tmp_path):
+    content = list(recording())
+    content[-1] = (*content[-1][:3], content[-1][3] | {"data": np.zeros(9, np.uint8)})
+    options = "--set", "max_rate=0.6", "--set", "odom_frame=world"
+    frames, err = replayed(cli, write(tmp_path / "in", "mcap", content), tmp_path / "out", *options)
+    assert len(frames) == 2
+    for note in (
+        "1 of 4 frames was refused: the cloud's data is cut short",
+        "1 of 4 frames was skipped: max_rate is 0.6 a second",
+        "2 of 4 frames were not mapped: no transforms lead from 'eye' to 'world' or 'map'",
+    ):
+        assert note in err
+        assert escape(note) in (tmp_path / "out" / "report.html").read_text()
 
 
 def test_an_interrupted_bag_is_whole(tmp_path):
@@ -170,7 +209,7 @@ def test_depth_and_color_images(cli, tmp_path, clean, compressed):
     ],
 )
 def test_real_bags(cli, shared, tmp_path, name, frames, frame_id, shape):
-    found, err = replayed(cli, shared / name, tmp_path)
+    found, err = replayed(cli, shared / name, tmp_path, "--write", "detections,labeled_points")
     assert (len(found), "refused" in err) == (frames, False)
     bag = Bag(shared / name)
     sent = [decoded(raw) for raw in bag.messages(bag.of_kind(CLOUD))]

@@ -1,18 +1,24 @@
 import json
+import os
 import subprocess
 import sys
+from functools import cache
+from pathlib import Path
 
 import laspy
 import numpy as np
 import pytest
 import scenes
+from PIL import Image
 from plyfile import PlyData, PlyElement
 from pypcd4 import Encoding, PointCloud
 
 from sphere_rpn_core.cloud.cloud import Cloud, point_columns
 from sphere_rpn_core.cloud.formats import read_cloud, write_ply
+from sphere_rpn_core.sensors.image_files import read_view
 
 
+@cache
 def room():
     return scenes.scan().thinned(0.03)
 
@@ -23,9 +29,11 @@ def write_any(path, form, scale=1):
         point_columns(sample.xyz * scale, sample.rgb) | {"intensity": np.arange(len(sample), dtype="f4")}
     ).records[0]
     if path.suffix.lower() == ".ply":
-        PlyData(
-            [PlyElement.describe(records, "vertex")], text=form == "ascii", byte_order=">" if form == "big" else "="
-        ).write(path)
+        ply = PlyData([PlyElement.describe(records, "vertex")], form == "ascii", ">" if form == "big" else "=")
+        if form == "ascii":  # plyfile would take seconds over it
+            np.savetxt(path, records, "%.9g", header=ply.header, comments="")
+        else:
+            ply.write(path)
     elif path.suffix == ".pcd":
         columns = [*sample.xyz.T, PointCloud.encode_rgb(sample.rgb).view(np.uint32)]
         PointCloud.from_points(columns, ("x", "y", "z", "rgb"), [np.float32] * 3 + [np.uint32]).save(
@@ -104,6 +112,65 @@ def test_outputs_keep_the_inputs_order_and_fields_and_are_not_overwritten(cli, t
     status, _, err = cli("detect", path, "--out", out)
     assert (status, "--overwrite" in err) == (2, True)
     assert cli("detect", path, "--out", out, "--overwrite")[0] == 0
+
+
+def test_every_input_gets_outputs_of_its_own(cli, tmp_path):
+    names = ["a/scan.ply", "b/scan.ply", "b/scan_1.ply", "c/Scan.ply", os.fsdecode(b"b\xfcro.ply")]
+    for count, name in enumerate(names, 1):
+        write_ply(tmp_path / name, Cloud.of(point_columns(np.ones((count, 3), "f4"), None)))
+    status, out, _ = cli("detect", *(tmp_path / name for name in names), "--out", tmp_path / "out")
+    assert (status, "b\\udcfcro.ply" in out) == (0, True)
+    assert sorted(len(read_cloud(path)) for path in (tmp_path / "out").glob("*.ply")) == [1, 2, 3, 4, 5]
+    assert len(list((tmp_path / "out").glob("*.html"))) == 5
+
+
+FOCAL = float(1 / np.diff(scenes.CAMERA.rays()[:2, 0])[0])
+MATRIX = [FOCAL, 0, 119.5, 0, FOCAL, 89.5, 0, 0, 1]
+INTRINSICS = {
+    "matrix.txt": f"{FOCAL} 0 119.5\n0 {FOCAL} 89.5\n0 0 1\n",
+    "realsense.json": json.dumps({"fx": FOCAL, "fy": FOCAL, "ppx": 119.5, "ppy": 89.5}),
+    "open3d.json": json.dumps({"intrinsic_matrix": np.reshape(MATRIX, (3, 3)).T.ravel().tolist()}, indent="\t"),
+    "echo.yaml": f"height: 180\nwidth: 240\nd: []\nK: {MATRIX}\n---\n",
+    "larger.yaml": f"image_width: 480\nimage_height: 360\ncamera_matrix: {{data: {[2 * value for value in MATRIX]}}}",
+}
+
+
+@pytest.fixture
+def images(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    depth = np.nan_to_num(scenes.view().xyz[:, 2]).reshape(180, 240)
+    Image.fromarray((1000 * depth).round().astype(np.uint16)).save("depth.png")
+    Image.fromarray((5000 * depth).round().astype(np.uint16)).save("tum.png")
+    Image.fromarray(depth.astype(np.float32)).save("meters.tiff")
+    Image.fromarray(scenes.view().rgb.reshape(180, 240, 3)).save("color.png")
+
+
+@pytest.mark.parametrize(
+    ("depth", "unit", "name"),
+    [*(("depth.png", None, name) for name in INTRINSICS), ("tum.png", 0.0002, ""), ("meters.tiff", None, "")],
+)
+def test_a_depth_image_gives_its_cameras_points(images, depth, unit, name):
+    if name:
+        Path(name).write_text(INTRINSICS[name])
+    cloud, _ = read_view(Path(depth), Path("color.png"), name or f"{FOCAL}, {FOCAL}, 119.5, 89.5", unit)
+    assert np.allclose(cloud.xyz, scenes.view().xyz, atol=0.001, equal_nan=True)
+    assert np.array_equal(cloud.rgb, scenes.view().rgb)
+
+
+def test_a_depth_image_from_the_command_line(cli, detector, images):
+    options = "--color", "color.png", "--intrinsics", f"{FOCAL},{FOCAL},119.5,89.5"
+    status, out, _ = cli("detect", "depth.png", *options, "--json", "--out", "out")
+    assert (status, Image.open("out/depth.overlay.png").size) == (0, (640, 480))
+    scenes.assert_same(printed(out), scenes.places(detector.detect(scenes.view().xyz, scenes.view().rgb).objects))
+    for arguments, cause in (
+        (["depth.png"], "needs --intrinsics"),
+        (["depth.png", "--intrinsics", "525,525"], "--intrinsics takes"),
+        (["depth.png", "--intrinsics", "525,525,319.5,239.5"], "for another size"),
+        (["color.png", *options], "without distances"),
+        (["depth.png", *options, "--out", ".", "--overwrite"], "is an input"),
+    ):
+        status, _, err = cli("detect", *arguments)
+        assert (status, cause in err) == (2, True), err
 
 
 def test_one_bad_file_in_a_folder_costs_only_itself(cli, tmp_path):

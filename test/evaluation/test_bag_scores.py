@@ -8,6 +8,7 @@ from sphere_rpn_core.bags.reader import CLOUD, TRANSFORMS
 from sphere_rpn_core.bags.writer import writing_bag
 from sphere_rpn_core.cloud.cloud import Cloud
 from sphere_rpn_core.cloud.pointcloud2 import message_fields
+from sphere_rpn_core.evaluation.outcomes import outcomes
 from sphere_rpn_core.evaluation.places import PlaceScores
 from sphere_rpn_core.evaluation.truth import Annotation
 from sphere_rpn_core.messages import builders, topics
@@ -119,6 +120,43 @@ def test_duplicates_switches_and_optional_objects():
     figures = places.figures()
     assert figures["classes"]["chair"] == {"objects": 2, "recall": 50, "precision": 33.33, "AP": 50}
     assert (figures["duplicates"], figures["id_switches"], figures["position_error_m"]) == (1, 2, 0.1)
+
+
+def test_each_objects_outcome():
+    def at(label, x, score=1.0, **more):
+        return Annotation(label, np.array([x, 0, 0]), score=score, **more)
+
+    truth = [at("chair", 0), at("sofa", 2), at("desk", 4), at("bed", 6, optional=True), at("door", 8, optional=True)]
+    found = [at("chair", 0.1, 0.9), at("chair", 0.2, 0.8), at("table", 4.3, 0.7), at("sink", 4.1, 0.6), at("bed", 6)]
+    got = [(kind, true and true.label, guess and guess.score) for kind, true, guess, _ in outcomes(truth, found, 0.5)]
+    assert set(got) == {
+        ("found", "chair", 0.9),
+        ("duplicate", None, 0.8),
+        ("misnamed", "desk", 0.7),
+        ("false", None, 0.6),
+        ("missed", "sofa", None),
+        ("optional", "bed", 1),
+        ("optional", "door", None),
+    }
+    assert len(got) == 7
+
+
+def test_the_json_names_what_was_scored_and_each_object(cli, bag, tmp_path):
+    (truth := tmp_path / "truth.yaml").write_text(TRUTH.replace("class: sofa", "name: by the wall, class: bed"))
+    figures = scores(cli, bag, "--truth", truth, "--distance", 0.6)
+    assert (figures["bags"], figures["truth"], figures["distance_m"]) == ([str(bag)], str(truth), 0.6)
+    assert (figures["pooled_recall"], figures["pooled_precision"], figures["mean"]["recall"]) == (50, 66.67, 33.33)
+    missed, misnamed, *found = figures["objects"]
+    assert (missed["outcome"], missed["truth"]["position"], missed["detection"]) == ("missed", [9, 9], None)
+    assert (misnamed["truth"]["name"], misnamed["detection"]["label"]) == ("by the wall", "sofa")
+    assert [(entry["outcome"], entry["frame_id"]) for entry in found] == [("found", "map")] * 2
+
+
+def test_objects_of_single_frames_are_listed_once_in_the_fixed_frame(cli, bag):
+    entries = scores(cli, bag)["objects"]
+    assert [entry["frames"] for entry in entries] == [{"found": 4}] * 3
+    listed = [(entry["truth"]["label"], np.array(entry["truth"]["position"][:2])) for entry in entries]
+    scenes.assert_same(listed, scenes.FURNITURE, within=0.5)  # the truth is the middle of the part that shows
 
 
 def test_a_generated_tour_scores_against_its_own_truth(cli, tmp_path):
