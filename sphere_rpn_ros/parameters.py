@@ -8,12 +8,14 @@ from rclpy.node import Node
 
 from sphere_rpn_core import InputError
 from sphere_rpn_core.pipeline.settings import PARAMETER_TYPES, Settings
+from sphere_rpn_core.util.text import split_csv
 
 
 def declare(node: Node) -> Settings:
     values = {}
     for declared in fields(Settings):
-        about, limits = declared.metadata, declared.metadata["limits"]
+        about = declared.metadata
+        limits = about["limits"]
         # Typed dynamically, since people write 1 for 1.0, and lists for what is separated by commas.
         descriptor = ParameterDescriptor(
             description=about["description"], read_only=not about["live"], dynamic_typing=True
@@ -25,7 +27,18 @@ def declare(node: Node) -> Settings:
         elif limits:
             descriptor.additional_constraints = " or ".join(limits)
         values[declared.name] = node.declare_parameter(declared.name, declared.default, descriptor).value
-    return Settings(**as_settings(values))
+    settings = Settings(**as_settings(values))
+    _check_topics(node, settings)
+    return settings
+
+
+def _check_topics(node: Node, settings: Settings) -> None:
+    for name in ("points", "depth", "color", "camera_info"):
+        for topic in split_csv(getattr(settings, name)):
+            try:
+                node.resolve_topic_name(topic)
+            except Exception as error:  # rclpy has several kinds, one of them private
+                raise InputError(f"{name} is {topic!r}, which is not a valid topic name") from error
 
 
 def as_settings(values: dict[str, Any]) -> dict[str, Any]:

@@ -26,7 +26,10 @@ class Worker(Thread):
         threads: int,
     ) -> None:
         super().__init__(name="detector", daemon=True)
-        self._process, self._deliver, self._health, self._threads = process, deliver, health, threads
+        self._process = process
+        self._deliver = deliver
+        self._health = health
+        self._threads = threads
         self._waiting: dict[str, Job] = {}
         self._changed = Condition()
         self._stopping = False
@@ -36,7 +39,7 @@ class Worker(Thread):
         """Never waits for inference."""
         with self._changed:
             if job.posed.frame.sensor in self._waiting:
-                self._health.dropped += 1
+                self._health.frames_dropped(1)
             self._waiting[job.posed.frame.sensor] = job
             self._changed.notify()
 
@@ -53,7 +56,8 @@ class Worker(Thread):
                 self._changed.wait_for(lambda: self._waiting or self._stopping)
                 if self._stopping:
                     return
-                jobs, self._waiting = list(self._waiting.values()), {}
+                jobs = list(self._waiting.values())
+                self._waiting.clear()
             self._attempt(jobs)
 
     def _attempt(self, jobs: list[Job]) -> None:

@@ -9,6 +9,7 @@ from ..sensors.parameters import SensorParameters
 from ..sensors.pose_lookup import PoseLookup
 from ..sensors.rate_limit import RateLimit
 from ..sensors.tf_filter import HeldFrame, TfMessageFilter
+from ..util.time import SECOND
 
 
 class Arrival(NamedTuple):
@@ -32,15 +33,21 @@ class Intake:
     def add(self, frame: Frame, now: float) -> None:
         self._filters[frame.sensor].add(frame, now)
 
-    def release(self, now: float, params: SensorParameters) -> Iterator[Arrival]:
-        """The frames that need wait no longer, oldest first."""
+    def release(
+        self, now: float, params: SensorParameters, wants_all: Callable[[], bool] = lambda: True
+    ) -> Iterator[Arrival]:
+        """The frames that need wait no longer, oldest first. Those that are not due are left out unless `wants_all`."""
         for frame, arrived in self._ready(now, params):
+            time = frame.stamp or int(arrived * SECOND)  # some drivers leave the stamp at 0
+            is_due = self._rate_limits[frame.sensor].admits(time, params.max_rate)
+            if not is_due and not wants_all():
+                continue
             try:
                 posed = self._poses.pose(frame, params)
             except Exception as error:  # whatever it is, the caller decides whether it costs more than this frame
                 self._on_error(frame.sensor, error)
                 continue
-            yield Arrival(posed, arrived, self._rate_limits[frame.sensor].admits(frame.stamp, params.max_rate))
+            yield Arrival(posed, arrived, is_due)
 
     def _ready(self, now: float, params: SensorParameters) -> list[HeldFrame]:
         ready = []

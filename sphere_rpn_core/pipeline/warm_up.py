@@ -3,8 +3,13 @@
 import numpy as np
 
 from ..cloud.cloud import Cloud, point_columns
+from ..cloud.depth_image import back_project
+from ..cloud.lens import Lens
+from ..cloud.rvl import decode_rvl
 from ..detector import Detector
+from ..geometry.rigid import planar_pose
 from ..sensors.frame import Frame
+from ..sensors.registration import register
 from .pipeline import Pipeline
 from .settings import Settings
 
@@ -21,6 +26,14 @@ def warm_up(detector: Detector) -> None:
         posed = pipeline.poses.pose(Frame("points", stamp, "sensor", cloud), settings)
         pipeline.navigator.surroundings(posed)
         pipeline.process([posed])
+    _warm_up_images()
+
+
+def _warm_up_images() -> None:
+    lens = Lens(width=2, height=2, fx=1, fy=1, cx=0, cy=0)
+    xyz = back_project(np.ones((2, 2), np.float32), lens)
+    register(xyz, lens, np.zeros((2, 2, 3), np.uint8), lens, planar_pose(x=0.1))
+    decode_rvl(np.zeros(8, np.uint8))
 
 
 def _corner_of_a_room() -> Cloud:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 NO_COLOR = "none"
 
+_NAMES_CACHED = 1024
 _DEPTH_TRANSPORTS = ("", "/compressedDepth", "/compressed")  # best first
 _COLOR_TRANSPORTS = ("", "/compressed")
 _TRANSPORT = re.compile(r"/(compressedDepth|compressed|zstd|theora|ffmpeg)$")
@@ -158,6 +160,7 @@ def _folders(topic: str) -> list[str]:
     return _TRANSPORT.sub("", topic).removesuffix("camera_info").strip("/_").split("/")
 
 
+@lru_cache(_NAMES_CACHED)
 def _role(topic: str) -> str:
     """By the innermost part of the name that says anything; empty if none does."""
     folders = _folders(topic)
@@ -176,6 +179,7 @@ def _role(topic: str) -> str:
     return ""
 
 
+@lru_cache(_NAMES_CACHED)
 def _device(topic: str) -> tuple[str, ...]:
     """The words of a name that tell cameras apart, and not the streams of one camera."""
     name = re.sub(r"infra\d|sensor_\d+/[A-Za-z]+_\d+", "", "/".join(_folders(topic)))  # a RealSense's streams
