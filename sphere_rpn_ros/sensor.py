@@ -110,8 +110,8 @@ class Sensor:
             return
         if self._pairing is None or topics.depth != self.topic:
             self._change_to(topics.depth)
-            unit = self._pipeline.settings.meters_per_depth_unit
-            streams = RgbdStreams(CameraTopics(topics.depth), self._pipeline.transforms, self._color_problem, unit)
+            pipeline = self._pipeline
+            streams = RgbdStreams(CameraTopics(""), pipeline.transforms, pipeline.settings, self._color_problem)
             self._pairing = RgbdPairing(self.name, streams)
         if topics != self._pairing.streams.topics:
             self._pairing.streams.topics = topics

@@ -19,9 +19,9 @@ from .storage import Raw
 class Source:
     """The sensors of a bag."""
 
-    def __init__(self, bag: Bag, clouds: list[str], cameras: list[CameraTopics], depth_unit: float | None) -> None:
+    def __init__(self, bag: Bag, clouds: list[str], cameras: list[CameraTopics], params: SensorParameters) -> None:
         self._clouds = clouds
-        self._cameras = [_Camera(bag, topics, depth_unit) for topics in cameras]
+        self._cameras = [_Camera(bag, topics, params) for topics in cameras]
         self.sensors = [*clouds, *(topics.depth for topics in cameras)]  # each gives one frame for each message
         self.topics = [*clouds, *(topic for camera in self._cameras for topic in camera.topics)]
 
@@ -48,7 +48,7 @@ def choose_source(bag: Bag, clouds: Sequence[str], params: SensorParameters) -> 
             named = [params.camera_with(_only(bag, depths, "--depth"))]
         else:
             raise InputError(f"{bag.path} has neither a cloud nor a depth topic; its topics: {', '.join(bag.topics)}")
-    return Source(bag, clouds, [_camera_topics(bag, images, camera) for camera in named], params.meters_per_depth_unit)
+    return Source(bag, clouds, [_camera_topics(bag, images, camera) for camera in named], params)
 
 
 def _only(bag: Bag, topics: list[str], option: str) -> str:
@@ -75,11 +75,11 @@ def _image_topic(bag: Bag, images: ImageTopics, typed: str) -> str:
 
 
 class _Camera:
-    def __init__(self, bag: Bag, topics: CameraTopics, depth_unit: float | None) -> None:
+    def __init__(self, bag: Bag, topics: CameraTopics, params: SensorParameters) -> None:
         self._bag = bag
-        self._has_named_unit = depth_unit is not None
+        self._has_named_unit = params.meters_per_depth_unit is not None
         self._sdk = SdkReader(bag, topics.depth) if is_sdk_topic(topics.depth) else None
-        self._pairing = RgbdPairing(topics.depth, RgbdStreams(topics, TransformBuffer(), self._note, depth_unit))
+        self._pairing = RgbdPairing(topics.depth, RgbdStreams(topics, TransformBuffer(), params, self._note))
         self._held: list[Frame] = []
         self.topics = [*topics.names, *(self._sdk.topics if self._sdk else ())]
 

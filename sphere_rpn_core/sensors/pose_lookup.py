@@ -17,6 +17,7 @@ _SENSOR_RANGE = 30.0  # metres; a cloud whose middle is farther from its origin 
 _SENSOR_SIZE = 0.1  # metres that a driver's own frames lie apart at most
 _TRANSFORM_PERIOD = 1.0  # seconds; transforms are expected at least this often
 _OTHER_CLOCK = 60 * SECOND  # between a cloud and its nearest transform
+_CALENDAR_TIME = 10**9 * SECOND  # the year 2001; an earlier stamp counts from some start
 
 
 class PoseLookup:
@@ -38,7 +39,9 @@ class PoseLookup:
         try:
             to_odom = self._to_odom(frame, params)
         except OutOfTimeError as error:
-            problem = _explained(error)
+            problem = _explained(error, frame)
+        if to_odom is None and (loop := self._transforms.loop_above(frame.frame_id)):
+            problem = f"the transforms form a loop, {' -> '.join([*loop, loop[0]])}; one of these must not be published"
         odom_to_map = None if to_odom is None else self._odom_to_map(frame, params)
 
         base, to_base = self._base(frame, params)
@@ -116,10 +119,17 @@ class PoseLookup:
         return self._transforms.lookup(params.map_frame, self._odom_frame(frame, params), frame.stamp, nearest=True)
 
 
-def _explained(error: OutOfTimeError) -> str:
-    if abs(error.wanted - error.nearest) > _OTHER_CLOCK:
-        return f"{error}: they are on different clocks; check use_sim_time"
-    return str(error)
+def _explained(error: OutOfTimeError, frame: Frame) -> str:
+    if abs(error.wanted - error.nearest) <= _OTHER_CLOCK:
+        return str(error)
+    problem = f"{error}: they are on different clocks"
+    if not error.wanted < _CALENDAR_TIME < error.nearest:
+        return f"{problem}; check use_sim_time"
+    is_ouster = frame.frame_id.lstrip("/").startswith(("os_", "os1_")) or frame.cloud.field("ambient") is not None
+    own_clock = f"{problem}; the sensor stamps with its own clock, which counts from when it was switched on"
+    if is_ouster:
+        return f"{own_clock}. Start Ouster's driver with timestamp_mode:=TIME_FROM_ROS_TIME"
+    return f"{own_clock} (for Ouster: timestamp_mode:=TIME_FROM_ROS_TIME), or it alone is on simulated time"
 
 
 def _is_in_sensor_frame(frame: Frame, gravity_frame: GravityFrame, params: SensorParameters) -> bool:

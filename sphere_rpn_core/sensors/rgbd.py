@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +19,7 @@ from ..util.time import SECOND, nanoseconds
 from ..vision.picture import Picture
 from .camera_topics import CameraTopics, is_rectified
 from .frame import Frame
+from .parameters import SensorParameters
 from .registration import aligned_lens, register
 from .tf_buffer import TransformBuffer
 
@@ -29,19 +30,37 @@ _COLOR_SILENT = 1.0  # seconds after which color is no longer waited for
 _COLORS_KEPT = 16
 _DEPTHS_KEPT = 60  # until the first camera info comes
 _SAME_PLACE = 1e-3  # between the entries of two transforms
+_MIN_BODY_UP_COSINE = 0.5  # an optical frame with its z this near to up would see only the ceiling
+_BODY_TO_OPTICAL = np.array([[0, -1, 0, 0], [0, 0, -1, 0], [1, 0, 0, 0], [0, 0, 0, 1.0]])
 _XYZ = np.dtype([(axis, np.float32) for axis in "xyz"])
 
 
-@dataclass
 class RgbdStreams:
     """What is known of a camera apart from its images."""
 
-    topics: CameraTopics
-    transforms: TransformBuffer
-    on_problem: Callable[[str], object]  # is told why color is left out, or may be out of place
-    depth_unit: float | None = None  # metres; None for ROS's convention
-    depth_info: Any = None
-    color_info: Any = None
+    def __init__(
+        self,
+        topics: CameraTopics,
+        transforms: TransformBuffer,
+        params: SensorParameters,
+        on_problem: Callable[[str], object],
+    ) -> None:
+        """`on_problem` is told why color is left out, or may be out of place."""
+        self.topics = topics
+        self.transforms = transforms
+        self.on_problem = on_problem
+        self.depth_unit = params.meters_per_depth_unit
+        self.depth_info: Any = None
+        self.color_info: Any = None
+        self._robot_frames = (params.base_frame, params.footprint_frame)
+
+    def to_optical(self, frame_id: str) -> Array:
+        """(4, 4) from an image's frame into optical axes. Simulators often name the camera's body, whose z is up."""
+        robots = [name for name in self._robot_frames if self.transforms.connects(name, frame_id)]
+        if "optical" in frame_id or not robots:
+            return np.eye(4)
+        is_body = self.transforms.lookup(robots[0], frame_id, 0, nearest=True)[2, 2] > _MIN_BODY_UP_COSINE
+        return _BODY_TO_OPTICAL if is_body else np.eye(4)
 
 
 class RgbdPairing:
@@ -113,12 +132,15 @@ class RgbdCloud(Cloud):
 
     @cached_property
     def records(self) -> Array:  # type: ignore[override]
-        xyz, lens = self._points
-        return xyz.view(_XYZ).reshape(lens.height, lens.width)
+        lens = self._points[1]
+        return self.xyz.view(_XYZ).reshape(lens.height, lens.width)
 
-    @property
+    @cached_property
     def xyz(self) -> Array:
-        return self._points[0]
+        optical = self._points[0]
+        if self._to_optical is _BODY_TO_OPTICAL:
+            return np.asarray(optical @ _BODY_TO_OPTICAL[:3, :3].astype(np.float32))
+        return optical
 
     @property
     def rgb(self) -> Array | None:
@@ -129,7 +151,12 @@ class RgbdCloud(Cloud):
         return self._colors[1]
 
     @cached_property
+    def _to_optical(self) -> Array:
+        return self._streams.to_optical(self._depth.header.frame_id)
+
+    @cached_property
     def _points(self) -> tuple[Array, Lens]:
+        """In optical axes."""
         depth = depth_pixels(self._depth, self._depth_unit)
         height, width = depth.shape
         lens = lens_of(self._depth_info, width, height, is_rectified(self._streams.topics.depth))
@@ -150,16 +177,19 @@ class RgbdCloud(Cloud):
         except InputError as error:
             self._streams.on_problem(f"color from {topics.color} is not used: {error}")
             return None, None
-        return checked_colors(rgb, len(xyz)), picture
+        return checked_colors(rgb, len(xyz)), replace(picture, to_camera=picture.to_camera @ self._to_optical)
 
     def _color_camera(self, pixels: Array, depth_lens: Lens) -> tuple[Lens, Array]:
-        """Its lens, and the transform into its frame."""
+        """Its lens, and the transform from the depth's optical axes into its own."""
         topics = self._streams.topics
         transforms = self._streams.transforms
         depth_frame = self._depth.header.frame_id
         color_frame = self.color.header.frame_id
         is_located = transforms.connects(color_frame, depth_frame)
-        to_color = transforms.lookup(color_frame, depth_frame, self.stamp, nearest=True) if is_located else np.eye(4)
+        to_color = np.eye(4)
+        if is_located:
+            between = transforms.lookup(color_frame, depth_frame, self.stamp, nearest=True)
+            to_color = self._streams.to_optical(color_frame) @ between @ self._to_optical.T
         missing = f"no transform joins {color_frame!r} to {depth_frame!r}"
 
         if self._streams.color_info is None:

@@ -15,7 +15,7 @@ from sphere_rpn_core.bags.reader import TRANSFORMS, Bag, decoded
 from sphere_rpn_core.bags.sources import choose_source
 from sphere_rpn_core.bags.typestores import built, typestore
 from sphere_rpn_core.bags.writer import writing_bag
-from sphere_rpn_core.geometry.rigid import planar_pose
+from sphere_rpn_core.geometry.rigid import planar_pose, transform_points
 from sphere_rpn_core.messages import builders
 from sphere_rpn_core.sensors.parameters import SensorParameters
 from sphere_rpn_core.sensors.tf_buffer import TransformBuffer
@@ -114,6 +114,17 @@ def test_color_is_registered_through_the_transforms(tmp_path):
     (frame,), _ = frames_of(write(tmp_path, content, [("eye", "color", planar_pose(yaw=np.pi))]))
     has_depth = millimeters().ravel() > 0
     np.testing.assert_array_equal(frame.cloud.rgb[has_depth], scenes.view().rgb[has_depth])
+
+
+@pytest.mark.parametrize("is_body", [False, True])
+def test_images_under_the_name_of_the_cameras_body(tmp_path, is_body):
+    from_optical = scenes.camera_pose((0, 0, 0), 0, 0) if is_body else np.eye(4)
+    mount = scenes.POSE @ np.linalg.inv(from_optical)
+    (frame,), _ = frames_of(write(tmp_path, camera(), [("base_link", "eye", mount)]))
+    in_room = transform_points(scenes.POSE, scenes.view().xyz)
+    np.testing.assert_allclose(transform_points(mount, frame.cloud.xyz), in_room, atol=0.002)
+    np.testing.assert_array_equal(frame.cloud.rgb, scenes.view().rgb)
+    np.testing.assert_allclose(frame.picture.project(frame.cloud.xyz[[101 * 240 + 120]]), [[120, 101]], atol=0.01)
 
 
 @pytest.mark.parametrize(
