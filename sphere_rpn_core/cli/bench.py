@@ -43,7 +43,9 @@ def run(options: Namespace) -> None:
 
     tune_process(options.threads)
     engines = options.engines or engines_for(choose_device(options.device))
-    clouds, timings, how = bench.clouds(options.seed), [], (engines, options.device, options.seconds)
+    clouds = bench.clouds(options.seed)
+    timings = []
+    how = (engines, options.device, options.seconds)
     for recipe, name in tqdm(list(product(options.recipes, options.clouds)), "timing", disable=None, leave=False):
         if name == "training":
             timings += bench.time_training(recipe, [clouds["frame"].thinned(0.02)] * RECIPES[recipe].batch, *how)

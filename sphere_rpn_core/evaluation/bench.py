@@ -52,17 +52,19 @@ class Timing:
 
 def clouds(seed: int) -> dict[str, Sample]:
     """A 640 x 480 frame, a scanned room, and a floor of ten such rooms; all with z up."""
-    dice = Rng((seed, 1 << 29))
-    layout = furnished_room(dice, Library({}), "living_room")
-    scene, spots, lighting = Scene(layout.shape), layout.free_spots(), lighting_for(layout, dice)
-    pose = viewpoint(scene, spots, dice, height=1.3)
-    scans = [fused_scan(scene, spots, lighting, dice) for _ in range(3)]
+    rng = Rng((seed, 1 << 29))
+    layout = furnished_room(rng, Library({}), "living_room")
+    scene = Scene(layout.shape)
+    spots = layout.free_spots()
+    lighting = lighting_for(layout, rng)
+    pose = viewpoint(scene, spots, rng, height=1.3)
+    scans = [fused_scan(scene, spots, lighting, rng) for _ in range(3)]
     room = Sample.joined(scans)
     room = room[np.flatnonzero(room.xyz[:, 2] < 2.3)[:_ROOM_POINTS]]
     pitch = np.ceil(np.ptp(room.xyz, axis=0) / 3.2) * 3.2
     places = [np.block([[np.eye(3), (pitch * [i % 5, i // 5, 0])[:, None]]]) for i in range(10)]
     return {
-        "frame": Camera().look(scene, pose, lighting, dice).moved(pose),
+        "frame": Camera().look(scene, pose, lighting, rng).moved(pose),
         "room": room,
         "floor": Sample.joined([room.moved(p) for p in places]),
     }
@@ -107,7 +109,9 @@ def _peak_mb(work: Callable[[], object], device: torch.device) -> float:
 
 def _stages(detector: Detector, request: Request) -> tuple[dict[str, float], int]:
     """Each on its own, with a wait for the device in between. Neighbour tables count as network."""
-    engine, network, made = detector.engine, detector.network, list[Any]()
+    engine = detector.engine
+    network = detector.network
+    made = list[Any]()
     steps: list[Callable[[], object]] = [
         lambda: made.append(detector.align(request)[1]),
         lambda: made.append(engine.grid([made[0]], network.config.voxel_size, network.config.levels)),
@@ -125,7 +129,8 @@ def _usual_and_worst(times: list[float]) -> tuple[float, float]:
 
 def _rounds(seconds: float) -> Iterator[int]:
     """At least three."""
-    started, count = time.monotonic(), 0
+    started = time.monotonic()
+    count = 0
     while count < 3 or time.monotonic() < started + seconds:
         yield count
         count += 1
@@ -134,11 +139,14 @@ def _rounds(seconds: float) -> Iterator[int]:
 def time_detection(
     recipe: str, name: str, cloud: Sample, engines: Sequence[str], device: str, seconds: float
 ) -> list[Timing]:
-    network, request = _network(recipe), Request(cloud.xyz, cloud.rgb, "z")
+    network = _network(recipe)
+    request = Request(cloud.xyz, cloud.rgb, "z")
     detectors = {engine: Detector(copy.deepcopy(network), _engine(engine, device)) for engine in engines}
     calls = {engine: partial(detector.detect_batch, [request]) for engine, detector in detectors.items()}
     whole: dict[str, list[float]] = defaultdict(list)
-    stages, voxels, peak = defaultdict(list), 0, {}
+    stages = defaultdict(list)
+    voxels = 0
+    peak = {}
     for engine, detector in detectors.items():
         detector.detect(cloud.xyz[::50], up="z")
         peak[engine] = _peak_mb(calls[engine], detector.engine.device)
@@ -160,7 +168,8 @@ def time_training(
     recipe: str, samples: Sequence[Sample], engines: Sequence[str], device: str, seconds: float
 ) -> list[Timing]:
     """One step: voxels, forward, loss, backward and the optimisers."""
-    batch, times = batch_of(samples), defaultdict(list)
+    batch = batch_of(samples)
+    times = defaultdict(list)
     learners = {
         engine: Learner(_network(recipe), _engine(engine, device), RECIPES[recipe], ProcessGroup(0, 1))
         for engine in engines

@@ -38,21 +38,25 @@ class TorchEngine:
         """`step(grid)` for inference, with its results on the host. An engine may record `step` once and replay it."""
         return [result.cpu().numpy() for result in step(self.grid(scans, voxel_size, levels))]
 
-    # Voxels and their neighbours
+    # Voxels and their neighbors
 
     def grid(self, scans: Sequence[Scan], voxel_size: float, levels: int) -> Grid:
         rows = torch.cat([self._point_rows(scan, index, voxel_size) for index, scan in enumerate(scans)])
         valid = (rows[:, 1:4].abs() < HALF_EXTENT).all(1)
-        cells, values = rows[valid, :4].int(), rows[valid, 4:]
-        all_cells, owners = [], []
+        cells = rows[valid, :4].int()
+        values = rows[valid, 4:]
+        all_cells = []
+        memberships = []
         for _ in range(levels):
-            unique, owner = torch.unique(morton_keys(cells), return_inverse=True)
-            all_cells.append(cells.new_empty(len(unique), 4).index_copy_(0, owner, cells))
-            owners.append(owner.int())
+            unique, member_of = torch.unique(morton_keys(cells), return_inverse=True)
+            all_cells.append(cells.new_empty(len(unique), 4).index_copy_(0, member_of, cells))
+            memberships.append(member_of.int())
             cells = torch.cat([all_cells[-1][:, :1], all_cells[-1][:, 1:] >> 1], 1)
-        sums = values.new_zeros(len(all_cells[0]), MOMENTS + 1).index_add_(0, owners[0], pad(values, (0, 1), value=1))
-        voxel_of_point = torch.full_like(valid, -1, dtype=torch.int32).masked_scatter_(valid, owners[0])
-        return Grid(voxel_size, len(scans), voxel_of_point, sums[:, :-1] / sums[:, -1:], all_cells, owners[1:])
+        sums = values.new_zeros(len(all_cells[0]), MOMENTS + 1).index_add_(
+            0, memberships[0], pad(values, (0, 1), value=1)
+        )
+        voxel_of_point = torch.full_like(valid, -1, dtype=torch.int32).masked_scatter_(valid, memberships[0])
+        return Grid(voxel_size, len(scans), voxel_of_point, sums[:, :-1] / sums[:, -1:], all_cells, memberships[1:])
 
     def _point_rows(self, scan: Scan, index: int, voxel_size: float) -> Tensor:
         """(N, 4 + MOMENTS): each point's cell, and what it adds to the cell's moments."""
@@ -78,7 +82,8 @@ class TorchEngine:
         cells = grid.cells[level]
         if kind == "same":
             steps = torch.arange(-1, 2, device=self.device)
-            keys, shifts = morton_keys(cells), pad(torch.cartesian_prod(steps, steps, steps), (1, 0))
+            keys = morton_keys(cells)
+            shifts = pad(torch.cartesian_prod(steps, steps, steps), (1, 0))
             wanted = morton_keys(cells + shifts[:, None])
             found = torch.searchsorted(keys, wanted, out_int32=True).clamp_(max=len(keys) - 1)
             return torch.where(keys[found] == wanted, found, -1)
@@ -101,11 +106,18 @@ class TorchEngine:
         return weight.to(self.dtype).contiguous()
 
     def conv(
-        self, features: Tensor, grid: Grid, level: int, kind: Kind, weights: Filter,
-        residual: Tensor | None = None, relu: bool = False,
-    ) -> Tensor:  # fmt: skip
+        self,
+        features: Tensor,
+        grid: Grid,
+        level: int,
+        kind: Kind,
+        weights: Filter,
+        residual: Tensor | None = None,
+        relu: bool = False,
+    ) -> Tensor:
         """(V, out) at `level`. Channels come in multiples of 16, and of 32 on the way out."""
-        padded, weight = pad(features, (0, 0, 0, 1)), weights.weight.flatten(0, 1)
+        padded = pad(features, (0, 0, 0, 1))
+        weight = weights.weight.flatten(0, 1)
         chunks = self.table(grid, level, kind).T.split(_CHUNK)
         out = torch.cat([_gathered(padded, rows) @ weight for rows in chunks]).add_(weights.bias)
         if residual is not None:
@@ -114,7 +126,8 @@ class TorchEngine:
 
     def weight_gradient(self, features: Tensor, gradient: Tensor, grid: Grid, level: int, kind: Kind) -> Tensor:
         """(offsets * in, out) float32, from the gradient of a convolution's output."""
-        padded, chunks = pad(features, (0, 0, 0, 1)), self.table(grid, level, kind).T.split(_CHUNK)
+        padded = pad(features, (0, 0, 0, 1))
+        chunks = self.table(grid, level, kind).T.split(_CHUNK)
         total = gradient.new_zeros(OFFSETS[kind] * features.shape[1], gradient.shape[1], dtype=torch.float32)
         for rows, part in zip(chunks, gradient.split(_CHUNK), strict=True):
             total += _gathered(padded, rows).T @ part
@@ -128,13 +141,14 @@ class TorchEngine:
     # From spheres to objects
 
     def classify(self, logits: Tensor, hard: bool) -> tuple[Tensor, Tensor]:
-        """Each row's probabilities, as 0 and 1 if `hard`, and its likeliest class as uint8."""
+        """Each row's probabilities, as 0 and 1 if `hard`, and its most likely class as uint8."""
         best, label = logits.max(1)
         return (logits == best[:, None]).float() if hard else logits.softmax(1), label.to(torch.uint8)
 
-    def suppress(self, candidates: Spheres, max_iou: float, keep: int) -> Tensor:
-        """(scans, keep) rows that survive greedy suppression among spheres of one label, best first; then -1."""
-        alive, kept = candidates.score >= 0, []
+    def nms(self, candidates: Spheres, max_iou: float, keep: int) -> Tensor:
+        """(scans, keep) rows that survive greedy NMS among spheres of one label, best first; then -1."""
+        alive = candidates.score >= 0
+        kept = []
         for _ in range(keep):
             any_left, first = alive.max(1, keepdim=True)
             kept.append(torch.where(any_left, first, -1))
@@ -153,18 +167,22 @@ class TorchEngine:
 
     def merge(self, voxels: Voxels, spheres: Spheres, rule: MergeRule) -> Merged:
         """Gives each voxel to the sphere with the strongest claim on it."""
-        owners, tally = [], spheres.score.new_zeros(*spheres.score.shape, 4)
+        instances = []
+        statistics = spheres.score.new_zeros(*spheres.score.shape, 4)
         for part in _chunks(voxels):
             geometry, score, label = (values[part.scan] for values in spheres)
-            radius, probability = geometry[..., 3], part.probability.gather(1, label)
+            radius = geometry[..., 3]
+            probability = part.probability.gather(1, label)
             allowed = (_distance(part.position, geometry) < rule.reach * radius) & (score >= 0)
             allowed &= (probability >= rule.min_probability) & (part.scan >= 0)[:, None]
             claims = allowed * claim(score, probability, _distance(part.vote, geometry) ** 2, radius, rule.sharpness)
-            strongest, owner = claims.max(1)
-            won = one_hot(owner, score.shape[1]) * (strongest > 0)[:, None]
-            tally.index_add_(0, part.scan.clamp(min=0), torch.stack([won, won * probability, won * claims, claims], 2))
-            owners.append(torch.where(strongest > 0, owner, -1).int())
-        return Merged(torch.cat(owners), tally)
+            strongest, instance = claims.max(1)
+            won = one_hot(instance, score.shape[1]) * (strongest > 0)[:, None]
+            statistics.index_add_(
+                0, part.scan.clamp(min=0), torch.stack([won, won * probability, won * claims, claims], 2)
+            )
+            instances.append(torch.where(strongest > 0, instance, -1).int())
+        return Merged(torch.cat(instances), statistics)
 
 
 def morton_keys(cells: Tensor) -> Tensor:
@@ -198,8 +216,10 @@ class _Convolution(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        (features, weight), (engine, grid, level, kind) = ctx.saved_tensors, ctx.where
-        gradient, to_features = gradient.contiguous(), None
+        features, weight = ctx.saved_tensors
+        engine, grid, level, kind = ctx.where
+        gradient = gradient.contiguous()
+        to_features = None
         if ctx.needs_input_grad[0]:  # the same convolution run backwards: mirrored, or down and up swapped
             turned = weight.unflatten(0, (OFFSETS[kind], -1)).mT
             back, shift = {"down": ("up", -1), "up": ("down", 1)}.get(kind, (kind, 0))

@@ -21,13 +21,14 @@ def overlap(distance: Any, first: Any, second: Any) -> Any:
     Equation 4 holds for a positive `distance` from |first - second| to first + second. At those ends it gives the
     values of nested and of disjoint spheres, so callers clamp to them.
     """
-    both, gap = first + second, first - second
+    both = first + second
+    gap = first - second
     depth = both - distance
     shared = depth * depth * (distance + 2 * both - 3 * gap * gap / distance) / 16
     return shared / (first * first * first + second * second * second - shared)
 
 
 def claim(score: Any, probability: Any, miss_squared: Any, radius: Any, sharpness: Any) -> Any:
-    """How strongly a sphere claims a voxel, whose vote for its object's centre misses the sphere's by some distance."""
+    """How strongly a sphere claims a voxel, whose vote for its object's center misses the sphere's by some distance."""
     falloff = 1 + sharpness * miss_squared / (radius * radius)
     return score * probability / (falloff * falloff)

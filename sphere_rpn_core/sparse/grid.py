@@ -8,11 +8,14 @@ from torch import Tensor
 
 from ..util.arrays import Array
 
-# A convolution reads "same": the 27 neighbours at its own level (submanifold); "down": its 8 children at the level
+# A convolution reads "same": the 27 neighbors at its own level (submanifold); "down": its 8 children at the level
 # below; "up": its parent at the level above, with one weight for each of the 8 places; "point": only itself.
 Kind = Literal["same", "down", "up", "point"]
 OFFSETS: dict[Kind, int] = {"same": 27, "down": 8, "up": 8, "point": 1}
 MOMENTS = 8
+# From sums of uint8 channels, and of their sum's square, to the units of `Grid.moments`.
+COLOR_UNIT = 1 / 255
+SQUARED_BRIGHTNESS_UNIT = 1 / (3 * 255) ** 2
 
 
 class Scan(NamedTuple):
@@ -28,12 +31,12 @@ class Grid:
     voxel_size: float
     scans: int
     voxel_of_point: Tensor  # (N,) int32 over all scans in turn; -1 for an invalid point
-    # (V, MOMENTS) means over a voxel's points: place in the voxel from 0 to 1 (3), colour from 0 to 1 (3),
-    # squared brightness, and 1 where there is colour.
+    # (V, MOMENTS) means over a voxel's points: place in the voxel from 0 to 1 (3), color from 0 to 1 (3),
+    # squared brightness, and 1 where there is color.
     moments: Tensor
     cells: list[Tensor]  # for each level (V, 4) int32: scan, x, y, z
     parents: list[Tensor]  # for each level but the last (V,) int32: the row at the next level
-    cache: dict[Any, Any] = field(default_factory=dict)  # the engine's neighbour tables
+    cache: dict[Any, Any] = field(default_factory=dict)  # the engine's neighbor tables
 
     def centers(self, level: int) -> Tensor:
         """(V, 3) metres."""
@@ -47,7 +50,7 @@ class Grid:
 class Spheres(NamedTuple):
     """(scans, K, ...) spheres, best first. Padding has a negative score."""
 
-    geometry: Tensor  # centre and radius
+    geometry: Tensor  # center and radius
     score: Tensor
     label: Tensor  # int64
 
@@ -63,7 +66,7 @@ class Voxels(NamedTuple):
 
     scan: Tensor  # (V,) int32
     position: Tensor  # (V, 3)
-    vote: Tensor  # (V, 3) where it puts the centre of its object
+    vote: Tensor  # (V, 3) where it puts the center of its object
     probability: Tensor  # (V, classes)
 
 
@@ -74,7 +77,7 @@ class MergeRule(NamedTuple):
 
 
 class Merged(NamedTuple):
-    owner: Tensor  # (V,) int32 index into its scan's spheres, or -1
+    instance: Tensor  # (V,) int32 index into its scan's spheres, or -1
     # (scans, K, 4) for each sphere: voxels won, their summed probability, the summed claims on them, and the summed
     # claims on all voxels that it could take
-    tally: Tensor
+    statistics: Tensor

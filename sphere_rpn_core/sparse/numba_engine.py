@@ -20,6 +20,10 @@ def _array(tensor: Tensor) -> Array:
     return tensor.view(torch.int16).numpy().view(np.uint16) if tensor.dtype == torch.bfloat16 else tensor.numpy()
 
 
+def _arrays(tensors: Sequence[Tensor]) -> tuple[Array, ...]:
+    return tuple(map(_array, tensors))
+
+
 class NumbaEngine(TorchEngine):
     name = "numba"
 
@@ -39,17 +43,23 @@ class NumbaEngine(TorchEngine):
     def grid(self, scans: Sequence[Scan], voxel_size: float, levels: int) -> Grid:
         self._follow_torch()
         voxel_of_point = np.empty(sum(len(scan.xyz) for scan in scans), np.int32)
-        cells, moments, point, voxel = [], [], 0, 0
+        cells = []
+        moments = []
+        point = 0
+        voxel = 0
         for index, (xyz, rgb, to_gravity) in enumerate(scans):
-            rows, pose = voxel_of_point[point : point + len(xyz)], to_gravity / np.float32(voxel_size)
+            rows = voxel_of_point[point : point + len(xyz)]
+            pose = to_gravity / np.float32(voxel_size)
             keys, *found = voxels.sum_points(
                 xyz, voxels.NO_COLOR if rgb is None else rgb, pose, index, rows, self._threads
             )
             own_cells, own_moments = voxels.put_in_order(keys.argsort(), keys, *found, rgb is not None, voxel, rows)
             cells.append(own_cells)
             moments.append(own_moments)
-            point, voxel = point + len(xyz), voxel + len(own_cells)
-        all_cells, parents = [torch.from_numpy(np.concatenate(cells))], []
+            point = point + len(xyz)
+            voxel = voxel + len(own_cells)
+        all_cells = [torch.from_numpy(np.concatenate(cells))]
+        parents = []
         for _ in range(levels - 1):
             coarse, parent = voxels.coarsen(all_cells[-1].numpy())
             all_cells.append(torch.from_numpy(coarse))
@@ -67,7 +77,8 @@ class NumbaEngine(TorchEngine):
         elif level == len(grid.parents):
             table = voxels.neighbors_by_search(morton_keys(grid.cells[level]).numpy(), cells)
         else:
-            above, children = self.table(grid, level + 1, "same"), self.table(grid, level + 1, "down")
+            above = self.table(grid, level + 1, "same")
+            children = self.table(grid, level + 1, "down")
             table = voxels.neighbors(cells, grid.parents[level].numpy(), above.numpy(), children.numpy())
         return torch.from_numpy(table)
 
@@ -84,12 +95,19 @@ class NumbaEngine(TorchEngine):
         return packed
 
     def conv(
-        self, features: Tensor, grid: Grid, level: int, kind: Kind, weights: Filter,
-        residual: Tensor | None = None, relu: bool = False,
-    ) -> Tensor:  # fmt: skip
+        self,
+        features: Tensor,
+        grid: Grid,
+        level: int,
+        kind: Kind,
+        weights: Filter,
+        residual: Tensor | None = None,
+        relu: bool = False,
+    ) -> Tensor:
         out = torch.empty(len(grid.cells[level]), len(weights.bias), dtype=self.dtype)
         added = self._no_residual if residual is None else _array(residual)
-        pairs, bias = self._pairs(grid, level, kind), weights.bias.numpy()
+        pairs = self._pairs(grid, level, kind)
+        bias = weights.bias.numpy()
         conv.convolve(_array(features), *pairs, weights.weight, bias, added, relu, _array(out), self._threads)
         return out
 
@@ -99,17 +117,16 @@ class NumbaEngine(TorchEngine):
         conv.weight_gradient(_array(features), _array(gradient), pairs, counts, parts.numpy())
         return (parts[0] if len(parts) == 1 else parts.sum(0)).flatten(0, 1)
 
-    def suppress(self, candidates: Spheres, max_iou: float, keep: int) -> Tensor:
-        return torch.from_numpy(objects.suppress(*map(_array, candidates), max_iou, keep))
+    def nms(self, candidates: Spheres, max_iou: float, keep: int) -> Tensor:
+        return torch.from_numpy(objects.nms(*map(_array, candidates), max_iou, keep))
 
     def count_classes(self, voxels: Voxels, spheres: Spheres) -> Tensor:
         counts = torch.zeros(self._threads, *spheres.score.shape, voxels.probability.shape[1])
-        inputs = (voxels.scan, voxels.position, voxels.probability, spheres.geometry, spheres.score, counts)
-        objects.count_classes(*map(_array, inputs))
+        objects.count_classes(_arrays(voxels), _arrays(spheres), counts.numpy())
         return counts.sum(0)
 
     def merge(self, voxels: Voxels, spheres: Spheres, rule: MergeRule) -> Merged:
-        owner = torch.empty(len(voxels.scan), dtype=torch.int32)
-        tally = torch.zeros(self._threads, *spheres.score.shape, 4, dtype=torch.float64)
-        objects.merge(*map(_array, (*voxels, *spheres)), np.array(rule), owner.numpy(), tally.numpy())
-        return Merged(owner, tally.sum(0).float())
+        instance = torch.empty(len(voxels.scan), dtype=torch.int32)
+        statistics = torch.zeros(self._threads, *spheres.score.shape, 4, dtype=torch.float64)
+        objects.merge(_arrays(voxels), _arrays(spheres), np.array(rule), instance.numpy(), statistics.numpy())
+        return Merged(instance, statistics.sum(0).float())

@@ -1,6 +1,6 @@
-"""The `spconv` engine: the peer in benchmarks. spconv does the neighbour search and the convolutions.
+"""The `spconv` engine: the peer in benchmarks. spconv does the neighbor search and the convolutions.
 
-Voxelising, suppression and merge are those of this package's fastest engine on the device, so that a comparison
+Voxelising, NMS and merge are those of this package's fastest engine on the device, so that a comparison
 shows only what differs.
 """
 
@@ -26,7 +26,7 @@ class _Levels:
 
     indices: list[Tensor]
     shape: list[int]
-    shared: dict[str, Any] = field(default_factory=dict)  # its neighbour lists, which layers of one level share
+    shared: dict[str, Any] = field(default_factory=dict)  # its neighbor lists, which layers of one level share
     # For each level, the rows as its down convolution orders them: their indices, and the grid's row for each.
     own_order: dict[int, tuple[Tensor, Tensor]] = field(default_factory=dict)
 
@@ -49,8 +49,8 @@ class SpconvEngine(TorchEngine):
     def classify(self, logits: Tensor, hard: bool) -> tuple[Tensor, Tensor]:
         return self._helper.classify(logits, hard)
 
-    def suppress(self, candidates: Spheres, max_iou: float, keep: int) -> Tensor:
-        return self._helper.suppress(candidates, max_iou, keep)
+    def nms(self, candidates: Spheres, max_iou: float, keep: int) -> Tensor:
+        return self._helper.nms(candidates, max_iou, keep)
 
     def count_classes(self, voxels: Voxels, spheres: Spheres) -> Tensor:
         return self._helper.count_classes(voxels, spheres)
@@ -64,9 +64,15 @@ class SpconvEngine(TorchEngine):
         return torch.unflatten(weight.to(self.dtype).permute(2, 0, 1), 1, (side,) * 3).contiguous()
 
     def conv(
-        self, features: Tensor, grid: Grid, level: int, kind: Kind, weights: Filter,
-        residual: Tensor | None = None, relu: bool = False,
-    ) -> Tensor:  # fmt: skip
+        self,
+        features: Tensor,
+        grid: Grid,
+        level: int,
+        kind: Kind,
+        weights: Filter,
+        residual: Tensor | None = None,
+        relu: bool = False,
+    ) -> Tensor:
         out = self._convolve(features, grid, level, kind, weights.weight, training=False).add_(weights.bias)
         if residual is not None:
             out += residual
@@ -81,7 +87,8 @@ class SpconvEngine(TorchEngine):
     def _convolve(self, features: Tensor, grid: Grid, level: int, kind: Kind, weight: Tensor, training: bool) -> Tensor:
         if kind == "point" or len(features) == 0:
             return features @ weight[:, 0, 0, 0].T
-        levels, source = self._levels(grid), level + {"down": -1, "up": 1}.get(kind, 0)
+        levels = self._levels(grid)
+        source = level + {"down": -1, "up": 1}.get(kind, 0)
         if kind == "up" and source not in levels.own_order:  # an inverse convolution needs its forward one to have run
             blank = features.new_zeros(len(grid.cells[level]), 16)
             self._convolve(blank, grid, source, "down", weight.new_zeros(32, 2, 2, 2, 16), training)
@@ -96,8 +103,11 @@ class SpconvEngine(TorchEngine):
             levels.shared.pop(f"down{level}", None)
         key = f"same{level}" if kind == "same" else f"down{max(level, source)}"
         layer = _layer(kind, key, weight.shape[-1], len(weight))
+        layer.weight = weight
+        layer.training = training
         with self._threads():
-            out = layer._conv_forward(training, tensor, weight, None)
+            out = layer(tensor)
+        layer.weight = None
         levels.shared = out.indice_dict
         if kind != "down":
             return out.features  # type: ignore[no-any-return]
@@ -113,7 +123,8 @@ class SpconvEngine(TorchEngine):
 
     def _levels(self, grid: Grid) -> _Levels:
         if "spconv" not in grid.cache:
-            top, halvings = grid.cells[-1], len(grid.parents)
+            top = grid.cells[-1]
+            halvings = len(grid.parents)
             grid.cache["corner"] = top.amin(0) * top.new_tensor([0, 1, 1, 1])
             shape = ((top.amax(0) - grid.cache["corner"] + 1) << halvings)[1:].tolist()
             grid.cache["spconv"] = _Levels(
@@ -135,9 +146,12 @@ class SpconvEngine(TorchEngine):
 
 @cache
 def _layer(kind: Kind, key: str, inputs: int, outputs: int) -> Any:
-    """Holds a layer's settings; its own weight is not used."""
+    """Holds a layer's settings. Its weight is a plain attribute, which each call sets."""
     if kind == "same":
-        return spconv.SubMConv3d(inputs, outputs, 3, bias=False, indice_key=key)
-    if kind == "down":
-        return spconv.SparseConv3d(inputs, outputs, 2, 2, bias=False, indice_key=key)
-    return spconv.SparseInverseConv3d(inputs, outputs, 2, key, bias=False)
+        layer = spconv.SubMConv3d(inputs, outputs, 3, bias=False, indice_key=key)
+    elif kind == "down":
+        layer = spconv.SparseConv3d(inputs, outputs, 2, 2, bias=False, indice_key=key)
+    else:
+        layer = spconv.SparseInverseConv3d(inputs, outputs, 2, key, bias=False)
+    del layer.weight
+    return layer

@@ -99,10 +99,14 @@ class TritonEngine(TorchEngine):
 
     def _grid(self, parts: Parts, voxel_size: float, capacities: list[int]) -> tuple[Grid, Tensor]:
         """Padded to `capacities`, with the true number of voxels at each level."""
-        (header, xyz, rgb), levels = parts, len(capacities)
-        points, new = len(xyz), header.new_empty
+        header, xyz, rgb = parts
+        levels = len(capacities)
+        points = len(xyz)
+        new = header.new_empty
         programs = points // _BLOCK
-        keys, point_cells, values = new(points, dtype=torch.int64), new(points, 4), new(points, 9)
+        keys = new(points, dtype=torch.int64)
+        point_cells = new(points, 4)
+        values = new(points, 9)
         voxels.point_keys[programs,](
             header.view(torch.float32), header, xyz, rgb, keys, point_cells, values, len(header), _BLOCK
         )
@@ -116,7 +120,8 @@ class TritonEngine(TorchEngine):
         for level, (capacity, above) in enumerate(zip(capacities, [*capacities[1:], 0], strict=True)):
             buffers = order, point_cells, starts[level], counts[level], cells[level], parents[level]
             voxels.fill_level[programs,](*buffers, points, level, capacity, above, _BLOCK)
-        sums, voxel_of_point = keys.new_zeros(capacities[0], 9), new(points)
+        sums = keys.new_zeros(capacities[0], 9)
+        voxel_of_point = new(points)
         voxels.sum_values[points // 256,](order, values, counts[0], sums, voxel_of_point, capacities[0], 256)
         moments = sums[:, :8] / sums[:, 8:].clamp(min=1) * self._units
         return Grid(voxel_size, len(header), voxel_of_point, moments, cells, parents[:-1]), counts[:, -1]
@@ -127,7 +132,8 @@ class TritonEngine(TorchEngine):
         if kind == "point":
             return super()._table(grid, level, kind)
         if kind != "same":
-            child, table = level - (kind == "down"), cells.new_full((8, rows), -1)
+            child = level - (kind == "down")
+            table = cells.new_full((8, rows), -1)
             children = len(grid.cells[child])
             voxels.family[cdiv(children, _BLOCK),](
                 grid.cells[child], grid.parents[child], table, children, rows, kind == "down", _BLOCK
@@ -144,40 +150,65 @@ class TritonEngine(TorchEngine):
         return table
 
     def conv(
-        self, features: Tensor, grid: Grid, level: int, kind: Kind, weights: Filter,
-        residual: Tensor | None = None, relu: bool = False,
-    ) -> Tensor:  # fmt: skip
-        cells, table = grid.cells[level], self.table(grid, level, kind)
-        rows, (offsets, inputs, outputs) = len(cells), weights.weight.shape
+        self,
+        features: Tensor,
+        grid: Grid,
+        level: int,
+        kind: Kind,
+        weights: Filter,
+        residual: Tensor | None = None,
+        relu: bool = False,
+    ) -> Tensor:
+        cells = grid.cells[level]
+        table = self.table(grid, level, kind)
+        rows = len(cells)
+        offsets, inputs, outputs = weights.weight.shape
         out = features.new_empty(rows, outputs)
         # Few rows get small tiles, so that enough programs fill the GPU. All tiles fit 48 kB of shared memory.
         block, columns = (128, gcd(outputs, 64)) if rows > 8192 else (64, 32)
         added = out if residual is None else residual.contiguous()
         conv.convolve[cdiv(rows, block), outputs // columns](
-            features.contiguous(), *weights, added, table, cells, out, rows, offsets, inputs, outputs,
-            residual is not None, relu, block, columns, gcd(inputs, 32 if rows > 8192 else 64), num_stages=3,
-        )  # fmt: skip
+            features.contiguous(),
+            *weights,
+            added,
+            table,
+            cells,
+            out,
+            rows,
+            offsets,
+            inputs,
+            outputs,
+            residual is not None,
+            relu,
+            block,
+            columns,
+            gcd(inputs, 32 if rows > 8192 else 64),
+            num_stages=3,
+        )
         return out
 
     def weight_gradient(self, features: Tensor, gradient: Tensor, grid: Grid, level: int, kind: Kind) -> Tensor:
-        table, (rows, outputs), inputs = self.table(grid, level, kind), gradient.shape, features.shape[1]
-        share, columns, depth = 4096 if rows > 4096 else 512, gcd(outputs, 64), gcd(inputs, 64)
+        table = self.table(grid, level, kind)
+        rows, outputs = gradient.shape
+        inputs = features.shape[1]
+        share = 4096 if rows > 4096 else 512
+        columns = gcd(outputs, 64)
+        depth = gcd(inputs, 64)
         parts = gradient.new_empty(cdiv(rows, share), len(table) * inputs, outputs, dtype=torch.float32)
         programs = len(parts), len(table), inputs // depth * (outputs // columns)
         buffers = features.contiguous(), gradient, table, parts
         conv.weight_gradient[programs](*buffers, rows, inputs, outputs, share, 64, columns, depth, num_stages=2)
         return parts.sum(0)
 
-    def suppress(self, candidates: Spheres, max_iou: float, keep: int) -> Tensor:
+    def nms(self, candidates: Spheres, max_iou: float, keep: int) -> Tensor:
         scans, count = candidates.score.shape
         kept = candidates.label.new_empty(scans, keep)
-        objects.suppress[scans,](
-            *_contiguous(candidates), kept, count, max_iou, keep, next_power_of_2(count), num_warps=8
-        )
+        objects.nms[scans,](*_contiguous(candidates), kept, count, max_iou, keep, next_power_of_2(count), num_warps=8)
         return kept
 
     def count_classes(self, voxels: Voxels, spheres: Spheres) -> Tensor:
-        (scans, count), (rows, classes) = spheres.score.shape, voxels.probability.shape
+        scans, count = spheres.score.shape
+        rows, classes = voxels.probability.shape
         counts = spheres.score.new_zeros(scans, count, classes)
         inputs = _contiguous([voxels.scan, voxels.position, voxels.probability, spheres.geometry, spheres.score])
         widths = (max(16, next_power_of_2(size)) for size in (classes, count))
@@ -185,7 +216,8 @@ class TritonEngine(TorchEngine):
         return counts
 
     def merge(self, voxels: Voxels, spheres: Spheres, rule: MergeRule) -> Merged:
-        (scans, count), (rows, classes) = spheres.score.shape, voxels.probability.shape
+        scans, count = spheres.score.shape
+        rows, classes = voxels.probability.shape
         merged = Merged(voxels.scan.new_full((rows,), -1), spheres.score.new_zeros(scans, count, 4))
         objects.merge[cdiv(rows, 32), scans](
             *_contiguous([*voxels, *spheres]), *merged, rows, *rule, count, classes, next_power_of_2(count), 32

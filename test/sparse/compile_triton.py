@@ -37,7 +37,7 @@ for level, kind, rows in [(0, "same", 16384), (1, "same", 1024), (0, "up", 16384
 engine.weight_gradient(features, features, grid, 0, "same")
 spheres, candidates = (Spheres(torch.empty(1, n, 4), torch.empty(1, n), torch.zeros(1, n).long()) for n in (100, 4096))
 voxels = Voxels(torch.zeros(128).int(), torch.empty(128, 3), torch.empty(128, 3), torch.empty(128, 21))
-engine.suppress(candidates, 0.25, 100)
+engine.nms(candidates, 0.25, 100)
 engine.count_classes(voxels, spheres)
 engine.merge(voxels, spheres, MergeRule(1.1, 0.1, 4.0))
 print(*sorted(compiled))

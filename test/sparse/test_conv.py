@@ -22,9 +22,11 @@ def dense_conv(features, weight, grid, kind):
         scan, x, y, z = grid.cells[level].cpu().long().T
         return scan, x + (4 >> level), y + (4 >> level), z + (4 >> level)
 
-    side, width = 8 >> source, round(OFFSETS[kind] ** (1 / 3))
+    side = 8 >> source
+    width = round(OFFSETS[kind] ** (1 / 3))
     volume = features.new_zeros(2, side, side, side, features.shape[1]).index_put(index(source), features)
-    volume, kernel = volume.permute(0, 4, 1, 2, 3), weight.view(width, width, width, features.shape[1], -1)
+    volume = volume.permute(0, 4, 1, 2, 3)
+    kernel = weight.view(width, width, width, features.shape[1], -1)
     if kind == "up":
         out = conv_transpose3d(volume, kernel.permute(3, 4, 0, 1, 2), stride=2)
     else:
@@ -64,7 +66,8 @@ def test_convolution_and_gradients_match_dense(name, low, kind):
 def test_bias_residual_and_relu(name, inputs, outputs):
     engine = engine_named(name, low_precision=True)
     grid, features, weight, residual = operands(engine, "same", inputs, outputs)
-    bias, there = torch.randn(outputs), {"device": engine.device, "dtype": engine.dtype}
+    bias = torch.randn(outputs)
+    there = {"device": engine.device, "dtype": engine.dtype}
     weights = engine.filter(weight.to(engine.device), bias.to(engine.device), "same")
     got = engine.conv(features.to(**there), grid, 0, "same", weights, residual.to(**there), relu=True)
     assert_close(got, (dense_conv(features, weight, grid, "same") + bias + residual).relu(), engine)

@@ -47,8 +47,10 @@ def test_grids_and_tables_agree(name, seed, extent, points):
     scans = random_scans(seed, points, -extent, extent)
     scans[0].xyz[1::7] = np.nan
     scans[-1] = scans[-1]._replace(rgb=None)
-    reference, engine = engine_named("torch"), engine_named(name)
-    expected, got = reference.grid(scans, 1.0, 3), engine.grid(scans, 1.0, 3)
+    reference = engine_named("torch")
+    engine = engine_named(name)
+    expected = reference.grid(scans, 1.0, 3)
+    got = engine.grid(scans, 1.0, 3)
     assert torch.equal(got.voxel_of_point.cpu(), expected.voxel_of_point)
     assert torch.allclose(got.moments.cpu(), expected.moments, atol=1e-4)
     for level, kind in [(0, "same"), (1, "same"), (2, "same"), (1, "down"), (0, "up")]:
@@ -72,29 +74,37 @@ def on(engine, values):
 @pytest.mark.parametrize("name", ["torch", *FAST])
 @settings(max_examples=8)
 @given(seed=st.integers(0, 999), count=st.integers(2, 150))
-def test_suppression_keeps_exactly_what_no_better_kept_sphere_overlaps(name, seed, count):
-    spheres, engine = random_spheres(seed, count), engine_named(name)
-    for scan, kept in enumerate(engine.suppress(on(engine, spheres), 0.25, 20).tolist()):
+def test_nms_keeps_exactly_what_no_better_kept_sphere_overlaps(name, seed, count):
+    spheres = random_spheres(seed, count)
+    engine = engine_named(name)
+    for scan, kept in enumerate(engine.nms(on(engine, spheres), 0.25, 20).tolist()):
         geometry, score, label = (values[scan] for values in spheres)
-        clash, expected = (sphere_iou(geometry[:, None], geometry) > 0.25) & (label[:, None] == label), []
+        clash = (sphere_iou(geometry[:, None], geometry) > 0.25) & (label[:, None] == label)
+        expected = []
         for row in range(count):
-            expected += [row] * bool(score[row] >= 0 and not clash[row, expected].any())
+            if score[row] >= 0 and not clash[row, expected].any():
+                expected.append(row)
         assert kept == (expected + [-1] * 20)[:20]
 
 
 @pytest.mark.parametrize("name", FAST)
 def test_merges_agree(name):
     torch.manual_seed(0)
-    position, spheres, rule = torch.rand(500, 3) * 2, random_spheres(0, 30), MergeRule(1.1, 0.15, 4.0)
+    position = torch.rand(500, 3) * 2
+    spheres = random_spheres(0, 30)
+    rule = MergeRule(1.1, 0.15, 4.0)
     voxels = Voxels(
         (torch.arange(500) >= 290).int(), position, position + torch.randn(500, 3) / 5, torch.randn(500, 5).softmax(1)
     )
-    reference, engine = engine_named("torch"), engine_named(name)
-    expected, got = reference.merge(voxels, spheres, rule), engine.merge(on(engine, voxels), on(engine, spheres), rule)
-    assert (expected.owner >= 0).sum() > 100
-    assert torch.equal(got.owner.cpu(), expected.owner)
-    assert torch.allclose(got.tally.cpu(), expected.tally, atol=1e-4)
-    counts, real = engine.count_classes(on(engine, voxels), on(engine, spheres)).cpu(), spheres.score >= 0
+    reference = engine_named("torch")
+    engine = engine_named(name)
+    expected = reference.merge(voxels, spheres, rule)
+    got = engine.merge(on(engine, voxels), on(engine, spheres), rule)
+    assert (expected.instance >= 0).sum() > 100
+    assert torch.equal(got.instance.cpu(), expected.instance)
+    assert torch.allclose(got.statistics.cpu(), expected.statistics, atol=1e-4)
+    counts = engine.count_classes(on(engine, voxels), on(engine, spheres)).cpu()
+    real = spheres.score >= 0
     assert torch.allclose(counts[real], reference.count_classes(voxels, spheres)[real], atol=0.02)
     for hard in (False, True):
         logits = torch.randn(300, 21) * 5
@@ -134,14 +144,16 @@ def test_the_papers_network_agrees(name):
 
 
 def test_triton_reruns_a_cloud_that_outgrows_its_buffers_and_then_records_no_more():
-    engine, reference = engine_named("triton"), engine_named("torch")
+    engine = engine_named("triton")
+    reference = engine_named("torch")
 
     def step(grid):
         return grid.cells[0], grid.voxel_of_point, engine.table(grid, 0, "same")
 
     for extent, points, recordings in [(1, 600, 1), (30, 500, 2), (5, 300, 2), (30, 520, 2)]:
         scans = random_scans(0, [points], -extent, extent)
-        (cells, voxel_of_point, table), expected = engine.run(step, scans, 1.0, 3), reference.grid(scans, 1.0, 3)
+        cells, voxel_of_point, table = engine.run(step, scans, 1.0, 3)
+        expected = reference.grid(scans, 1.0, 3)
         size = len(expected.moments)
         assert (cells[:size] == expected.cells[0].numpy()).all()
         assert (cells[size:] == -1).all()
@@ -156,9 +168,19 @@ def test_triton_kernels_compile_for_real_gpus(capability):
     command = [sys.executable, Path(__file__).with_name("compile_triton.py"), str(capability)]
     run = subprocess.run(command, env=os.environ | {"TRITON_INTERPRET": "0"}, capture_output=True, text=True)
     assert run.stdout.split() == [
-        "convolve", "count_classes", "family", "fill_level", "merge", "neighbours", "neighbours_by_search",
-        "point_keys", "sum_values", "suppress", "voxel_starts", "weight_gradient",
-    ], run.stderr[-3000:]  # fmt: skip
+        "convolve",
+        "count_classes",
+        "family",
+        "fill_level",
+        "merge",
+        "neighbors",
+        "neighbors_by_search",
+        "point_keys",
+        "sum_values",
+        "nms",
+        "voxel_starts",
+        "weight_gradient",
+    ], run.stderr[-3000:]
 
 
 def test_an_engine_on_the_wrong_device_is_refused():

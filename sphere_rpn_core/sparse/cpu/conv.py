@@ -1,4 +1,4 @@
-"""Sparse convolution that visits only the neighbours that exist, one cache-sized block of outputs at a time."""
+"""Sparse convolution that visits only the neighbors that exist, one cache-sized block of outputs at a time."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from ...util.arrays import Array
 from ...util.jit import kernel, parallel_kernel, prange
 from .simd import COLUMNS, ROWS, finish, tile, words_from_rows
 
-BLOCK = 256
+BLOCK = 256  # output rows whose sums stay in the first-level cache
 
 
 @kernel
@@ -33,13 +33,17 @@ def list_pairs(table: Array, threads: int) -> tuple[Array, Array]:
     for block in prange(blocks):
         start = block * size
         for offset in range(offsets):
-            sources, targets, count = pairs[block, offset, 0], pairs[block, offset, 1], np.uint64(0)
+            sources = pairs[block, offset, 0]
+            targets = pairs[block, offset, 1]
+            count = np.uint64(0)
             for row, source in enumerate(table[offset, start : start + size]):
-                sources[count], targets[count] = source, row
+                sources[count] = source
+                targets[count] = row
                 count += np.uint64(source >= 0)
             counts[block, offset] = count
             for spare in range(np.int64(count), np.int64(count) + ROWS):
-                sources[spare], targets[spare] = 0, size
+                sources[spare] = 0
+                targets[spare] = size
     return pairs, counts
 
 
@@ -49,7 +53,8 @@ def pack(bits: Array, half: bool, out: Array) -> None:
     panels, offsets, words, _ = out.shape
     for offset in prange(offsets):
         for word in range(words):
-            low, high = bits[offset, word << half], bits[offset, (word << half) + half]
+            low = bits[offset, word << half]
+            high = bits[offset, (word << half) + half]
             for panel in range(panels):
                 target = out[panel, offset, word]
                 for column in range(COLUMNS):
@@ -60,13 +65,23 @@ def pack(bits: Array, half: bool, out: Array) -> None:
 
 @kernel
 def _convolve_tasks(
-    tasks: range, x: Array, pairs: Array, counts: Array, weight: Array, bias: Array, residual: Array, relu: bool,
+    tasks: range,
+    x: Array,
+    pairs: Array,
+    counts: Array,
+    weight: Array,
+    bias: Array,
+    residual: Array,
+    relu: bool,
     out: Array,
-) -> None:  # fmt: skip
+) -> None:
     panels, offsets, words, _ = weight.shape
-    size, lowest = pairs.shape[3] - ROWS, np.float32(0 if relu else -np.inf)
+    size = pairs.shape[3] - ROWS
+    lowest = np.float32(0 if relu else -np.inf)
     sums = _aligned_zeros((size + 1) * COLUMNS)
-    sums_at, x_at, line = np.int64(sums.ctypes.data), np.int64(x.ctypes.data), 4 * COLUMNS
+    sums_at = np.int64(sums.ctypes.data)
+    x_at = np.int64(x.ctypes.data)
+    line = 4 * COLUMNS
     for task in tasks:
         block, panel = divmod(task, panels)
         for offset in range(offsets):
@@ -84,9 +99,16 @@ def _convolve_tasks(
 
 @parallel_kernel
 def convolve(
-    x: Array, pairs: Array, counts: Array, weight: Array, bias: Array, residual: Array, relu: bool, out: Array,
+    x: Array,
+    pairs: Array,
+    counts: Array,
+    weight: Array,
+    bias: Array,
+    residual: Array,
+    relu: bool,
+    out: Array,
     threads: int,
-) -> None:  # fmt: skip
+) -> None:
     """`residual` is empty where there is none."""
     tasks = len(pairs) * len(weight)
     for thread in prange(threads):
@@ -97,18 +119,27 @@ def convolve(
 @kernel
 def _gradient_of_blocks(blocks: range, x: Array, gradient: Array, pairs: Array, counts: Array, out: Array) -> None:
     offsets, inputs, outputs = out.shape
-    size, per_word = pairs.shape[3] - ROWS, 4 // x.itemsize
-    left, right = _aligned_zeros((size + 1) * inputs), _aligned_zeros((size + 1) * outputs)
-    zeros, in_order = _aligned_zeros(outputs), np.arange(inputs).astype(np.int32)
-    left_at, right_at = np.int64(left.ctypes.data), np.int64(right.ctypes.data)
-    x_at, x_line, line = np.int64(x.ctypes.data), x.strides[0], gradient.strides[0]
+    size = pairs.shape[3] - ROWS
+    per_word = 4 // x.itemsize
+    left = _aligned_zeros((size + 1) * inputs)
+    right = _aligned_zeros((size + 1) * outputs)
+    zeros = _aligned_zeros(outputs)
+    in_order = np.arange(inputs).astype(np.int32)
+    left_at = np.int64(left.ctypes.data)
+    right_at = np.int64(right.ctypes.data)
+    x_at = np.int64(x.ctypes.data)
+    x_line = x.strides[0]
+    line = gradient.strides[0]
     for block in blocks:
         gradient_at = np.int64(gradient.ctypes.data) + block * size * line
         for offset in range(offsets):
-            sources, targets, count = pairs[block, offset, 0], pairs[block, offset, 1], counts[block, offset]
+            sources = pairs[block, offset, 0]
+            targets = pairs[block, offset, 1]
+            count = counts[block, offset]
             steps = -(-count // per_word)
             for step in range(steps):  # the sum runs over pairs, so they are what a word pairs up
-                one, two = step * per_word, step * per_word + per_word - 1
+                one = step * per_word
+                two = step * per_word + per_word - 1
                 words_from_rows(
                     x, x_at + sources[one] * x_line, x_at + sources[two] * x_line, inputs, left_at + 4 * step * inputs
                 )
@@ -117,7 +148,9 @@ def _gradient_of_blocks(blocks: range, x: Array, gradient: Array, pairs: Array, 
             out_at = np.int64(out.ctypes.data) + offset * out.strides[0]
             for column in range(0, 4 * outputs if count else 0, 4 * COLUMNS):
                 for first in range(0, inputs, ROWS):
-                    rows, b_at, b_line = np.int64(in_order.ctypes.data) + 4 * first, right_at + column, 4 * outputs
+                    rows = np.int64(in_order.ctypes.data) + 4 * first
+                    b_at = right_at + column
+                    b_line = 4 * outputs
                     tile(x, left_at, rows, 4, 4 * inputs, b_at, b_line, steps, out_at + column, rows, b_line)
     left[0] = right[0] = zeros[0] = in_order[0] = 0  # keeps the arrays alive while only their addresses are in use
 
@@ -125,7 +158,8 @@ def _gradient_of_blocks(blocks: range, x: Array, gradient: Array, pairs: Array, 
 @parallel_kernel
 def weight_gradient(x: Array, gradient: Array, pairs: Array, counts: Array, out: Array) -> None:
     """Adds to `out` (threads, offsets, in, out); each thread sums its own blocks."""
-    blocks, threads = len(pairs), len(out)
+    blocks = len(pairs)
+    threads = len(out)
     for thread in prange(threads):
         mine = range(blocks * np.int64(thread) // threads, blocks * (np.int64(thread) + 1) // threads)
         _gradient_of_blocks(mine, x, gradient, pairs, counts, out[thread])

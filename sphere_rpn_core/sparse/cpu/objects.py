@@ -1,24 +1,27 @@
-"""Suppression and merge; `TorchEngine` says what each computes."""
+"""NMS and the merge; `TorchEngine` says what each computes. `voxels` and `spheres` are tuples of arrays."""
 
 import numpy as np
 
 from ...util.arrays import Array
-from ...util.jit import kernel, parallel_kernel, prange
+from ...util.jit import inlined, kernel, parallel_kernel, prange
 from .. import formulas
 from ..spheres import MIN_DISTANCE
 
-_overlap, _claim = kernel(formulas.overlap), kernel(formulas.claim)
-_GROUP = 64  # voxels in a row of Morton order, which lie close together
+Arrays = tuple[Array, ...]
+
+_overlap = kernel(formulas.overlap)
+_claim = kernel(formulas.claim)
+_GROUP = 64  # consecutive voxels in Morton order, which lie close together
 
 
-@kernel
+@inlined
 def _squared_distance(points: Array, row: int, others: Array, other: int) -> float:
     x, y, z = points[row, 0] - others[other, 0], points[row, 1] - others[other, 1], points[row, 2] - others[other, 2]
     return x * x + y * y + z * z  # type: ignore[no-any-return]
 
 
 @kernel
-def suppress(geometry: Array, score: Array, label: Array, max_iou: float, keep: int) -> Array:
+def nms(geometry: Array, score: Array, label: Array, max_iou: float, keep: int) -> Array:
     kept = np.full((len(score), keep), -1, np.int64)
     for scan, spheres in enumerate(geometry):
         count = 0
@@ -27,11 +30,11 @@ def suppress(geometry: Array, score: Array, label: Array, max_iou: float, keep: 
                 break
             for better in kept[scan, :count]:
                 if label[scan, better] == label[scan, row]:
-                    one, other = spheres[row, 3], spheres[better, 3]
-                    distance = max(
-                        np.sqrt(_squared_distance(spheres, row, spheres, better)), abs(one - other), MIN_DISTANCE
-                    )
-                    if _overlap(min(distance, one + other), one, other) > max_iou:
+                    one = spheres[row, 3]
+                    other = spheres[better, 3]
+                    distance = np.sqrt(_squared_distance(spheres, row, spheres, better))
+                    distance = min(max(distance, abs(one - other), MIN_DISTANCE), one + other)
+                    if _overlap(distance, one, other) > max_iou:
                         break
             else:
                 kept[scan, count] = row
@@ -40,83 +43,98 @@ def suppress(geometry: Array, score: Array, label: Array, max_iou: float, keep: 
 
 
 @kernel
-def _pairs_within(
-    rows: range, scans: Array, position: Array, geometry: Array, score: Array, reach: float, pairs: Array
-) -> Array:
-    """The (voxel, sphere) pairs among a group of voxels that are within `reach` radii, by sphere."""
-    count, first = 0, rows.start
-    spread = np.sqrt(max([_squared_distance(position, first, position, row) for row in rows]))
+def _pairs_within(rows: range, voxels: Arrays, spheres: Arrays, reach: float, labels: Array, pairs: Array) -> Array:
+    """The (voxel, sphere) pairs among a group of voxels that are within `reach` radii, by sphere.
+
+    Only spheres whose label is true in `labels` count. The result is a part of the buffer `pairs`.
+    """
+    scans, position, _, _ = voxels
+    geometry, score, label = spheres
+    count = 0
+    first = rows.start
+    spread = 0.0
+    for row in rows:
+        spread = max(spread, _squared_distance(position, first, position, row))
+    spread = np.sqrt(spread)
     for scan in range(scans[first], scans[rows.stop - 1] + 1):
-        spheres = geometry[scan]
-        for sphere in range(len(spheres)):
-            limit = reach * spheres[sphere, 3]
-            if score[scan, sphere] >= 0 and _squared_distance(position, first, spheres, sphere) < (limit + spread) ** 2:
+        own = geometry[scan]
+        for sphere in range(len(own)):
+            if score[scan, sphere] < 0 or not labels[label[scan, sphere]]:
+                continue
+            limit = reach * own[sphere, 3]
+            if _squared_distance(position, first, own, sphere) < (limit + spread) ** 2:
                 for row in rows:
-                    pairs[count, 0], pairs[count, 1] = row, sphere
-                    count += (scans[row] == scan) & (_squared_distance(position, row, spheres, sphere) < limit * limit)
+                    pairs[count, 0] = row
+                    pairs[count, 1] = sphere
+                    count += (scans[row] == scan) & (_squared_distance(position, row, own, sphere) < limit * limit)
     return pairs[:count]
 
 
 @kernel
-def _count_groups(
-    firsts: range, scans: Array, position: Array, probability: Array, geometry: Array, score: Array, counts: Array
-) -> None:
-    room = np.empty((_GROUP * score.shape[1] + 1, 2), np.int64)
+def _count_groups(firsts: range, voxels: Arrays, spheres: Arrays, counts: Array) -> None:
+    scans, _, _, probability = voxels
+    buffer = np.empty((_GROUP * counts.shape[1] + 1, 2), np.int64)
+    all_labels = np.ones(probability.shape[1], np.bool_)
     for first in firsts:
-        pairs = _pairs_within(
-            range(first, min(first + _GROUP, len(scans))), scans, position, geometry, score, 1.0, room
-        )
+        pairs = _pairs_within(range(first, min(first + _GROUP, len(scans))), voxels, spheres, 1.0, all_labels, buffer)
         for pair in range(len(pairs)):
-            row, sphere = pairs[pair, 0], pairs[pair, 1]
+            row = pairs[pair, 0]
+            sphere = pairs[pair, 1]
             for label in range(probability.shape[1]):
                 counts[scans[row], sphere, label] += probability[row, label]
 
 
 @parallel_kernel
-def count_classes(
-    scans: Array, position: Array, probability: Array, geometry: Array, score: Array, counts: Array
-) -> None:
+def count_classes(voxels: Arrays, spheres: Arrays, counts: Array) -> None:
     """Adds to `counts` (threads, scans, K, classes)."""
+    rows = len(voxels[0])
     for thread in prange(len(counts)):
-        firsts = range(np.int64(thread) * _GROUP, len(scans), len(counts) * _GROUP)
-        _count_groups(firsts, scans, position, probability, geometry, score, counts[thread])
+        _count_groups(range(np.int64(thread) * _GROUP, rows, len(counts) * _GROUP), voxels, spheres, counts[thread])
 
 
 @kernel
 def _merge_groups(
-    firsts: range, scans: Array, position: Array, vote: Array, probability: Array, geometry: Array, score: Array,
-    label: Array, rule: Array, owner: Array, tally: Array,
-) -> None:  # fmt: skip
+    firsts: range, voxels: Arrays, spheres: Arrays, rule: Array, instance: Array, statistics: Array
+) -> None:
+    scans, _, vote, probability = voxels
+    geometry, score, label = spheres
     reach, min_probability, sharpness = rule
-    room, strongest = np.empty((_GROUP * score.shape[1] + 1, 2), np.int64), np.empty(_GROUP)
+    buffer = np.empty((_GROUP * score.shape[1] + 1, 2), np.int64)
+    strongest = np.empty(_GROUP)
+    present = np.empty(probability.shape[1], np.bool_)
     for first in firsts:
         rows = range(first, min(first + _GROUP, len(scans)))
-        strongest[:], owner[first : first + _GROUP] = 0, -1
-        pairs = _pairs_within(rows, scans, position, geometry, score, reach, room)
-        for pair in range(len(pairs)):
-            row, sphere = pairs[pair, 0], pairs[pair, 1]
-            scan = scans[row]
-            likely = probability[row, label[scan, sphere]]
-            if likely >= min_probability:
-                miss = _squared_distance(vote, row, geometry[scan], sphere)
-                strength = _claim(score[scan, sphere], likely, miss, geometry[scan, sphere, 3], sharpness)
-                tally[scan, sphere, 3] += strength
-                if strength > strongest[row - first]:
-                    strongest[row - first], owner[row] = strength, sphere
+        strongest[:] = 0
+        instance[first : first + _GROUP] = -1
+        present[:] = False  # most groups are wall or floor, on which no sphere has a claim
         for row in rows:
-            winner = owner[row]
+            for column in range(len(present)):
+                present[column] |= probability[np.uint64(row), column] >= min_probability
+        pairs = _pairs_within(rows, voxels, spheres, reach, present, buffer)
+        for pair in range(len(pairs)):
+            row = pairs[pair, 0]
+            sphere = pairs[pair, 1]
+            scan = scans[row]
+            class_probability = probability[row, label[scan, sphere]]
+            if class_probability >= min_probability:
+                miss = _squared_distance(vote, row, geometry[scan], sphere)
+                strength = _claim(score[scan, sphere], class_probability, miss, geometry[scan, sphere, 3], sharpness)
+                statistics[scan, sphere, 3] += strength
+                if strength > strongest[row - first]:
+                    strongest[row - first] = strength
+                    instance[row] = sphere
+        for row in rows:
+            winner = instance[row]
             if winner >= 0:
-                tally[scans[row], winner, 0] += 1
-                tally[scans[row], winner, 1] += probability[row, label[scans[row], winner]]
-                tally[scans[row], winner, 2] += strongest[row - first]
+                statistics[scans[row], winner, 0] += 1
+                statistics[scans[row], winner, 1] += probability[row, label[scans[row], winner]]
+                statistics[scans[row], winner, 2] += strongest[row - first]
 
 
 @parallel_kernel
-def merge(
-    scans: Array, position: Array, vote: Array, probability: Array, geometry: Array, score: Array, label: Array,
-    rule: Array, owner: Array, tally: Array,
-) -> None:  # fmt: skip
-    """Fills `owner` and adds to `tally` (threads, scans, K, 4)."""
-    for thread in prange(len(tally)):
-        firsts = range(np.int64(thread) * _GROUP, len(scans), len(tally) * _GROUP)
-        _merge_groups(firsts, scans, position, vote, probability, geometry, score, label, rule, owner, tally[thread])
+def merge(voxels: Arrays, spheres: Arrays, rule: Array, instance: Array, statistics: Array) -> None:
+    """Fills `instance` and adds to `statistics` (threads, scans, K, 4)."""
+    threads = len(statistics)
+    for thread in prange(threads):
+        firsts = range(np.int64(thread) * _GROUP, len(instance), threads * _GROUP)
+        _merge_groups(firsts, voxels, spheres, rule, instance, statistics[thread])

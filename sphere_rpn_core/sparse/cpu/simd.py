@@ -22,7 +22,10 @@ elif "+avx2" in _FEATURES:
 else:
     LANES, ROWS, COLUMNS = 4, 4, 16
 
-_I16, _I32, _I64, _F32 = ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.FloatType()
+_I16 = ir.IntType(16)
+_I32 = ir.IntType(32)
+_I64 = ir.IntType(64)
+_F32 = ir.FloatType()
 _FLOATS, _WORDS, _HALVES = (ir.VectorType(element, LANES) for element in (_F32, _I32, _I16))
 
 
@@ -53,8 +56,20 @@ def _multiply_add(builder: Any, total: Any, left: Any, right: Any, half: bool) -
 
 
 @intrinsic
-def tile(_: Any, like: Any, left: Any, left_rows: Any, left_stride: Any, left_step: Any,
-         right: Any, right_step: Any, steps: Any, out: Any, out_rows: Any, out_stride: Any) -> Any:  # fmt: skip
+def tile(
+    _: Any,
+    like: Any,
+    left: Any,
+    left_rows: Any,
+    left_stride: Any,
+    left_step: Any,
+    right: Any,
+    right_step: Any,
+    steps: Any,
+    out: Any,
+    out_rows: Any,
+    out_stride: Any,
+) -> Any:
     """For ROWS rows r: out[out_rows[r], :COLUMNS] += sum over s of left[left_rows[r], s] * right[s, :COLUMNS].
 
     `like` is an array of the features' type; `left_rows` and `out_rows` point at int32; strides and steps are bytes.
@@ -67,7 +82,8 @@ def tile(_: Any, like: Any, left: Any, left_rows: Any, left_stride: Any, left_st
             indices = (builder.sext(_load(builder, rows, 4 * row, _I32), _I64) for row in range(ROWS))
             return [builder.add(base, builder.mul(index, stride)) for index in indices]
 
-        sources, targets = addresses(left, left_rows, left_stride), addresses(out, out_rows, out_stride)
+        sources = addresses(left, left_rows, left_stride)
+        targets = addresses(out, out_rows, out_stride)
         offsets = range(0, 4 * COLUMNS, 4 * LANES)
         sums = {}
         for row, target in enumerate(targets):
@@ -103,7 +119,8 @@ def finish(_: Any, like: Any, sums: Any, bias: Any, residual: Any, lowest: Any, 
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> None:
         sums, bias, residual, lowest, out = arguments[1:]
-        half, sixteen = like.dtype == types.uint16, _splat(_WORDS, 16)
+        half = like.dtype == types.uint16
+        sixteen = _splat(_WORDS, 16)
         first = builder.insert_element(ir.Constant(_FLOATS, None), lowest, _I32(0))
         floor = builder.shuffle_vector(first, first, _splat(_WORDS, 0))
         for column in range(0, COLUMNS, LANES):

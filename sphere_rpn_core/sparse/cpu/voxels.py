@@ -1,4 +1,4 @@
-"""Voxels from points, their levels, and their neighbour tables."""
+"""Voxels from points, their levels, and their neighbor tables."""
 
 import numpy as np
 
@@ -7,12 +7,15 @@ from ...util.arrays import Array
 from ...util.jit import kernel, parallel_kernel, prange
 from .. import formulas
 from ..formulas import AXIS_BITS, HALF_EXTENT
-from ..grid import MOMENTS
+from ..grid import COLOR_UNIT, MOMENTS, SQUARED_BRIGHTNESS_UNIT
 from .simd import add_row
 
 _spread = kernel(formulas.spread)
 NO_COLOR = np.empty((0, 3), np.uint8)
 _CHUNK = 1024  # points that are located at once
+_FIRST_SLOTS = 1 << 16  # of the hash table; enough for a camera's frame
+_SLOTS_PER_VOXEL = 5  # a roomy table, since a collision is a mispredicted branch
+_TABLE_BLOCK = 1024  # rows of a neighbor table that one thread fills at once
 _MASK = 2 * HALF_EXTENT - 1
 
 
@@ -22,7 +25,8 @@ def _locate(xyz: Array, pose: Array, keys: Array, places: Array) -> None:
     xx, xy, xz, xo = pose[0, 0], pose[0, 1], pose[0, 2], pose[0, 3]
     yx, yy, yz, yo = pose[1, 0], pose[1, 1], pose[1, 2], pose[1, 3]
     zx, zy, zz, zo = pose[2, 0], pose[2, 1], pose[2, 2], pose[2, 3]
-    edge, zero = np.float32(HALF_EXTENT), np.float32(0)
+    edge = np.float32(HALF_EXTENT)
+    zero = np.float32(0)
     for point in range(len(xyz) // 3):
         a, b, c = xyz[3 * point], xyz[3 * point + 1], xyz[3 * point + 2]
         x, y, z = a * xx + b * xy + c * xz + xo, a * yx + b * yy + c * yz + yo, a * zx + b * zy + c * zz + zo
@@ -45,27 +49,36 @@ def _sum_chunk(
             continue
         at = hash_slot(slots, packed, key)
         if slots[at] < 0:
-            slots[at], packed[count] = count, key
+            slots[at] = count
+            packed[count] = key
             for moment in range(MOMENTS):
                 sums[count * MOMENTS + moment] = 0
             count += 1
         rows[point] = slots[at]
         red = green = blue = np.float32(0)
         if len(rgb):
-            red, green = np.float32(rgb[3 * point]), np.float32(rgb[3 * point + 1])
+            red = np.float32(rgb[3 * point])
+            green = np.float32(rgb[3 * point + 1])
             blue = np.float32(rgb[3 * point + 2])
-        x, y, z, brightness = places[point], places[_CHUNK + point], places[2 * _CHUNK + point], red + green + blue
+        x = places[point]
+        y = places[_CHUNK + point]
+        z = places[2 * _CHUNK + point]
+        brightness = red + green + blue
         add_row(sums, slots[at], (x, y, z, red, green, blue, brightness * brightness, np.float32(1)))
     return count
 
 
 @kernel
 def _sum_points(xyz: Array, rgb: Array, pose: Array, rows: Array, packed: Array, sums: Array) -> int:
-    slots, count = np.full(1 << 16, -1, np.int32), 0
-    keys, places = np.empty(_CHUNK, np.int64), np.empty(3 * _CHUNK, np.float32)
-    flat_xyz, flat_rgb, flat_sums = xyz.reshape(-1), rgb.reshape(-1), sums.reshape(-1)
+    slots = np.full(_FIRST_SLOTS, -1, np.int32)
+    count = 0
+    keys = np.empty(_CHUNK, np.int64)
+    places = np.empty(3 * _CHUNK, np.float32)
+    flat_xyz = xyz.reshape(-1)
+    flat_rgb = rgb.reshape(-1)
+    flat_sums = sums.reshape(-1)
     for start in range(0, len(xyz), _CHUNK):
-        if 5 * (count + _CHUNK) > len(slots):  # a roomy table, since a collision is a mispredicted branch
+        if _SLOTS_PER_VOXEL * (count + _CHUNK) > len(slots):
             slots = np.full(4 * len(slots), -1, np.int32)
             for known in range(count):
                 slots[hash_slot(slots, packed, packed[known])] = known
@@ -82,7 +95,8 @@ def voxel_means(xyz: Array, pose: Array, size: float) -> tuple[Array, Array]:
 
     Runs on the calling thread alone, so it never waits for the network.
     """
-    packed, sums = np.empty(len(xyz), np.int64), np.empty((len(xyz), MOMENTS))
+    packed = np.empty(len(xyz), np.int64)
+    sums = np.empty((len(xyz), MOMENTS))
     count = _sum_points(xyz, NO_COLOR, pose / np.float32(size), np.empty(len(xyz), np.int32), packed, sums)
     cells = (packed[:count, None] >> [2 * AXIS_BITS, AXIS_BITS, 0] & _MASK) - HALF_EXTENT
     return (cells + sums[:count, :3] / sums[:count, 7:]) * size, sums[:count, 7]
@@ -96,7 +110,8 @@ def sum_points(xyz: Array, rgb: Array, pose: Array, scan: int, rows: Array, thre
     Sums are float64, in which they are exact, so that the number of threads does not change the result.
     """
     edges = np.linspace(0, len(xyz), threads + 1).astype(np.int64)
-    packed, sums = np.empty(len(xyz), np.int64), np.empty((len(xyz), MOMENTS))
+    packed = np.empty(len(xyz), np.int64)
+    sums = np.empty((len(xyz), MOMENTS))
     counts = np.empty(threads + 1, np.int64)
     for thread in prange(threads):
         mine = slice(edges[thread], edges[thread + 1])
@@ -104,10 +119,12 @@ def sum_points(xyz: Array, rgb: Array, pose: Array, scan: int, rows: Array, thre
     counts[0] = 0
     for thread in range(threads):
         counts[thread + 1] += counts[thread]
-    keys, cells = np.empty(counts[-1], np.int64), np.empty((counts[-1], 4), np.int32)
+    keys = np.empty(counts[-1], np.int64)
+    cells = np.empty((counts[-1], 4), np.int32)
     kept = np.empty((counts[-1], MOMENTS))
     for thread in prange(threads):
-        first, shift = counts[thread], edges[thread] - counts[thread]
+        first = counts[thread]
+        shift = edges[thread] - counts[thread]
         for row in range(first, counts[thread + 1]):
             key = packed[row + shift]
             x, y, z = key >> 2 * AXIS_BITS, key >> AXIS_BITS & _MASK, key & _MASK
@@ -127,8 +144,10 @@ def put_in_order(
     order: Array, keys: Array, cells: Array, sums: Array, colored: bool, first: int, rows: Array
 ) -> tuple[Array, Array]:
     """Joins voxels of equal key, and returns their cells and moments by key. Renumbers `rows` from `first`."""
-    new_row, count = np.empty(len(order) + 1, np.int32), 0
-    new_cells, moments = np.empty_like(cells), np.zeros_like(sums)
+    new_row = np.empty(len(order) + 1, np.int32)
+    count = 0
+    new_cells = np.empty_like(cells)
+    moments = np.zeros_like(sums)
     for rank, row in enumerate(order):
         count += rank == 0 or keys[row] != keys[order[rank - 1]]
         new_row[row + 1] = first + count - 1
@@ -136,7 +155,7 @@ def put_in_order(
             new_cells[count - 1, axis] = cells[row, axis]
         for moment in range(MOMENTS):
             moments[count - 1, moment] += sums[row, moment]
-    units = np.array([1, 1, 1, 1 / 255, 1 / 255, 1 / 255, 1 / 765**2, colored])
+    units = np.array([1, 1, 1, COLOR_UNIT, COLOR_UNIT, COLOR_UNIT, SQUARED_BRIGHTNESS_UNIT, colored])
     for row in range(count):
         share = 1 / moments[row, 7]
         for moment in range(MOMENTS):
@@ -150,11 +169,16 @@ def put_in_order(
 @kernel
 def coarsen(cells: Array) -> tuple[Array, Array]:
     """The next level's cells, and each cell's parent. Morton order keeps siblings together."""
-    coarse, parents, count, last = np.empty_like(cells), np.empty(len(cells), np.int32), 0, (-1, 0, 0, 0)
+    coarse = np.empty_like(cells)
+    parents = np.empty(len(cells), np.int32)
+    count = 0
+    last = (-1, 0, 0, 0)
     for row in range(len(cells)):
         cell = (cells[row, 0] + 0, cells[row, 1] >> 1, cells[row, 2] >> 1, cells[row, 3] >> 1)  # all as int64
         count += cell != last
-        coarse[count - 1, 0], coarse[count - 1, 1], coarse[count - 1, 2], coarse[count - 1, 3] = last = cell
+        last = cell
+        for axis in range(4):
+            coarse[count - 1, axis] = cell[axis]
         parents[row] = count - 1
     return coarse[:count], parents
 
@@ -171,10 +195,11 @@ def family(cells: Array, parents: Array, outputs: int, down: bool) -> Array:
 
 @parallel_kernel
 def neighbors(cells: Array, parents: Array, parent_neighbors: Array, children: Array) -> Array:
-    """Each neighbour is a child of one of the parent's neighbours, so nothing is searched for."""
+    """Each neighbor is a child of one of the parent's neighbors, so nothing is searched for."""
     table = np.empty((27, len(cells)), np.int32)
-    for block in prange(-(-len(cells) // 1024)):
-        for row in range(np.uint64(block * 1024), np.uint64(min(len(cells), block * 1024 + 1024))):
+    for block in prange(-(-len(cells) // _TABLE_BLOCK)):
+        first = block * _TABLE_BLOCK
+        for row in range(np.uint64(first), np.uint64(min(len(cells), first + _TABLE_BLOCK))):
             parent = np.uint64(parents[row])
             for offset in range(27):
                 x = (cells[row, 1] & 1) + offset // 9 + 1
@@ -182,7 +207,7 @@ def neighbors(cells: Array, parents: Array, parent_neighbors: Array, children: A
                 z = (cells[row, 3] & 1) + offset % 3 + 1
                 uncle = parent_neighbors[np.uint64((x >> 1) * 9 + (y >> 1) * 3 + (z >> 1)), parent]
                 child = children[np.uint64((x & 1) * 4 + (y & 1) * 2 + (z & 1)), np.uint64(max(uncle, 0))]
-                table[offset, row] = child | uncle >> 31
+                table[offset, row] = child | uncle >> 31  # -1 where there is no uncle, without a branch
     return table
 
 

@@ -6,17 +6,33 @@ import triton.language as tl
 
 @triton.jit
 def convolve(
-    x: tl.tensor, weight: tl.tensor, bias: tl.tensor, residual: tl.tensor, table: tl.tensor, cells: tl.tensor,
-    out: tl.tensor, rows: tl.tensor, offsets: tl.constexpr, inputs: tl.constexpr, outputs: tl.constexpr,
-    has_residual: tl.constexpr, relu: tl.constexpr, block: tl.constexpr, columns: tl.constexpr, depth: tl.constexpr,
-) -> None:  # fmt: skip
+    x: tl.tensor,
+    weight: tl.tensor,
+    bias: tl.tensor,
+    residual: tl.tensor,
+    table: tl.tensor,
+    cells: tl.tensor,
+    out: tl.tensor,
+    rows: tl.tensor,
+    offsets: tl.constexpr,
+    inputs: tl.constexpr,
+    outputs: tl.constexpr,
+    has_residual: tl.constexpr,
+    relu: tl.constexpr,
+    block: tl.constexpr,
+    columns: tl.constexpr,
+    depth: tl.constexpr,
+) -> None:
     first = tl.program_id(0).to(tl.int64) * block
-    row, column = first + tl.arange(0, block), tl.program_id(1) * columns + tl.arange(0, columns)
-    place, inside = row[:, None] * outputs + column[None, :], row < rows
+    row = first + tl.arange(0, block)
+    column = tl.program_id(1) * columns + tl.arange(0, columns)
+    place = row[:, None] * outputs + column[None, :]
+    inside = row < rows
     total = tl.zeros([block, columns], tl.float32)
     if tl.load(cells + 4 * first) >= 0:  # else the whole block is padding
         for step in range(offsets * (inputs // depth)):
-            offset, channel = step // (inputs // depth), step % (inputs // depth) * depth + tl.arange(0, depth)
+            offset = step // (inputs // depth)
+            channel = step % (inputs // depth) * depth + tl.arange(0, depth)
             source = tl.load(table + offset * rows + row, inside, -1).to(tl.int64)
             gathered = tl.load(x + source[:, None] * inputs + channel[None, :], (source >= 0)[:, None], 0.0)
             weights = tl.load(weight + (offset * inputs + channel[:, None]) * outputs + column[None, :])
@@ -31,11 +47,22 @@ def convolve(
 
 @triton.jit
 def weight_gradient(
-    x: tl.tensor, gradient: tl.tensor, table: tl.tensor, parts: tl.tensor, rows: tl.tensor, inputs: tl.constexpr,
-    outputs: tl.constexpr, share: tl.constexpr, block: tl.constexpr, columns: tl.constexpr, depth: tl.constexpr,
-) -> None:  # fmt: skip
+    x: tl.tensor,
+    gradient: tl.tensor,
+    table: tl.tensor,
+    parts: tl.tensor,
+    rows: tl.tensor,
+    inputs: tl.constexpr,
+    outputs: tl.constexpr,
+    share: tl.constexpr,
+    block: tl.constexpr,
+    columns: tl.constexpr,
+    depth: tl.constexpr,
+) -> None:
     """Fills `parts` (shares, offsets, inputs, outputs), each from `share` rows."""
-    part, offset, tile = tl.program_id(0).to(tl.int64), tl.program_id(1), tl.program_id(2)
+    part = tl.program_id(0).to(tl.int64)
+    offset = tl.program_id(1)
+    tile = tl.program_id(2)
     channel = tile // (outputs // columns) * depth + tl.arange(0, depth)
     column = tile % (outputs // columns) * columns + tl.arange(0, columns)
     total = tl.zeros([depth, columns], tl.float32)

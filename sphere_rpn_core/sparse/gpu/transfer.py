@@ -40,12 +40,15 @@ class Upload:
                 header.view(torch.int32).view(-1, HEADER), xyz.view(torch.float32).view(-1, 3), rgb.view(-1, 3)
             )
 
-        self._staged, self.parts = parts(self._host), parts(self._device)
+        self._staged = parts(self._host)
+        self.parts = parts(self._device)
 
     def send(self, scans: Sequence[Scan], voxel_size: float) -> None:
-        (header, xyz, rgb), end = (part.numpy() for part in self._staged), 0
+        header, xyz, rgb = (part.numpy() for part in self._staged)
+        end = 0
         for row, scan in zip(header, scans, strict=True):
-            start, end = end, end + len(scan.xyz)
+            start = end
+            end += len(scan.xyz)
             row[:12] = (scan.to_gravity / np.float32(voxel_size)).ravel().view(np.int32)
             row[12:14] = end, scan.rgb is not None
             xyz[start:end] = scan.xyz
@@ -66,7 +69,9 @@ class Download:
         """Waits for the device."""
         if self._host is None:  # pinned memory cannot be allocated while a graph is recorded
             self._host = torch.empty(len(self._joined), dtype=torch.uint8, pin_memory=self._joined.is_cuda)
-        data, start, arrays = self._host.copy_(self._joined).numpy(), 0, []
+        data = self._host.copy_(self._joined).numpy()
+        start = 0
+        arrays = []
         for dtype, shape in self._layout:
             end = start + dtype.itemsize * shape.numel()
             arrays.append(data[start:end].copy().view(dtype).reshape(shape))

@@ -1,4 +1,4 @@
-"""Voxels from points, their levels and their neighbour tables, in buffers of fixed size. Padding has scan -1."""
+"""Voxels from points, their levels and their neighbor tables, in buffers of fixed size. Padding has scan -1."""
 
 import triton
 import triton.language as tl
@@ -8,11 +8,14 @@ from .shared import device_function
 
 NO_KEY = 2**63 - 1
 PLACE_STEPS = 1 << 16  # sums are integers, so their order cannot change them
-HEADER = 16  # words for each scan: its (3, 4) pose in voxels, where its points end, and whether they have colour
+HEADER = 16  # words for each scan: its (3, 4) pose in voxels, where its points end, and whether they have color
 
 _spread = device_function(formulas.spread)
-_HALF, _BITS = tl.constexpr(formulas.HALF_EXTENT), tl.constexpr(formulas.AXIS_BITS)
-_NO_KEY, _PLACE_STEPS, _HEADER = tl.constexpr(NO_KEY), tl.constexpr(PLACE_STEPS), tl.constexpr(HEADER)
+_HALF = tl.constexpr(formulas.HALF_EXTENT)
+_BITS = tl.constexpr(formulas.AXIS_BITS)
+_NO_KEY = tl.constexpr(NO_KEY)
+_PLACE_STEPS = tl.constexpr(PLACE_STEPS)
+_HEADER = tl.constexpr(HEADER)
 
 
 @triton.jit
@@ -28,9 +31,16 @@ def _key(scan: tl.tensor, x: tl.tensor, y: tl.tensor, z: tl.tensor, level: tl.te
 
 @triton.jit
 def point_keys(
-    poses: tl.tensor, header: tl.tensor, xyz: tl.tensor, rgb: tl.tensor, keys: tl.tensor, cells: tl.tensor,
-    values: tl.tensor, scans: tl.constexpr, block: tl.constexpr,
-) -> None:  # fmt: skip
+    poses: tl.tensor,
+    header: tl.tensor,
+    xyz: tl.tensor,
+    rgb: tl.tensor,
+    keys: tl.tensor,
+    cells: tl.tensor,
+    values: tl.tensor,
+    scans: tl.constexpr,
+    block: tl.constexpr,
+) -> None:
     """Each point's key and cell, and the nine values that it adds to its voxel. `poses` is `header` as floats."""
     point = tl.program_id(0).to(tl.int64) * block + tl.arange(0, block)
     scan = tl.zeros([block], tl.int32)
@@ -72,18 +82,28 @@ def point_keys(
 @triton.jit
 def voxel_starts(keys: tl.tensor, starts: tl.tensor, points: tl.tensor, block: tl.constexpr) -> None:
     """(levels, points): 1 where a sorted key is the first of its voxel. A level's keys are those below, shifted."""
-    level, point = tl.program_id(1), tl.program_id(0).to(tl.int64) * block + tl.arange(0, block)
-    key, before = tl.load(keys + point), tl.load(keys + point - 1, point > 0, -1)
+    level = tl.program_id(1)
+    point = tl.program_id(0).to(tl.int64) * block + tl.arange(0, block)
+    key = tl.load(keys + point)
+    before = tl.load(keys + point - 1, point > 0, -1)
     first = (key != _NO_KEY) & (key >> 3 * level != before >> 3 * level)
     tl.store(starts + level.to(tl.int64) * points + point, first.to(tl.int32))
 
 
 @triton.jit
 def fill_level(
-    order: tl.tensor, point_cells: tl.tensor, starts: tl.tensor, counts: tl.tensor, cells: tl.tensor,
-    parents: tl.tensor, points: tl.tensor, level: tl.tensor, capacity: tl.tensor, parent_capacity: tl.tensor,
+    order: tl.tensor,
+    point_cells: tl.tensor,
+    starts: tl.tensor,
+    counts: tl.tensor,
+    cells: tl.tensor,
+    parents: tl.tensor,
+    points: tl.tensor,
+    level: tl.tensor,
+    capacity: tl.tensor,
+    parent_capacity: tl.tensor,
     block: tl.constexpr,
-) -> None:  # fmt: skip
+) -> None:
     """`starts` and `counts` (their running sum) begin at this level. What does not fit is left out, for a rerun."""
     point = tl.program_id(0).to(tl.int64) * block + tl.arange(0, block)
     row = tl.load(counts + point) - 1
@@ -98,11 +118,18 @@ def fill_level(
 
 @triton.jit
 def sum_values(
-    order: tl.tensor, values: tl.tensor, counts: tl.tensor, sums: tl.tensor, voxel_of_point: tl.tensor,
-    capacity: tl.tensor, block: tl.constexpr,
-) -> None:  # fmt: skip
+    order: tl.tensor,
+    values: tl.tensor,
+    counts: tl.tensor,
+    sums: tl.tensor,
+    voxel_of_point: tl.tensor,
+    capacity: tl.tensor,
+    block: tl.constexpr,
+) -> None:
     rank = tl.program_id(0).to(tl.int64) * block + tl.arange(0, block)
-    point, row, column = tl.load(order + rank), tl.load(counts + rank) - 1, tl.arange(0, 16)[None, :]
+    point = tl.load(order + rank)
+    row = tl.load(counts + rank) - 1
+    column = tl.arange(0, 16)[None, :]
     valid = (tl.load(values + 9 * point + 8) > 0) & (row < capacity)
     tl.store(voxel_of_point + point, tl.where(valid, row, -1))
     mask = valid[:, None] & (column < 9)
@@ -124,12 +151,18 @@ def _cell(cells: tl.tensor, row: tl.tensor, rows: tl.tensor) -> tuple[tl.tensor,
 
 @triton.jit
 def family(
-    cells: tl.tensor, parents: tl.tensor, table: tl.tensor, rows: tl.tensor, outputs: tl.tensor, down: tl.constexpr,
+    cells: tl.tensor,
+    parents: tl.tensor,
+    table: tl.tensor,
+    rows: tl.tensor,
+    outputs: tl.tensor,
+    down: tl.constexpr,
     block: tl.constexpr,
-) -> None:  # fmt: skip
+) -> None:
     row = tl.program_id(0).to(tl.int64) * block + tl.arange(0, block)
     scan, x, y, z = _cell(cells, row, rows)
-    parent, place = tl.load(parents + row, scan >= 0, 0), ((x & 1) * 4 + (y & 1) * 2 + (z & 1)).to(tl.int64)
+    parent = tl.load(parents + row, scan >= 0, 0)
+    place = ((x & 1) * 4 + (y & 1) * 2 + (z & 1)).to(tl.int64)
     if down:
         tl.store(table + place * outputs + parent, row.to(tl.int32), scan >= 0)
     else:
@@ -138,11 +171,18 @@ def family(
 
 @triton.jit
 def neighbors(
-    cells: tl.tensor, parents: tl.tensor, parent_neighbors: tl.tensor, children: tl.tensor, table: tl.tensor,
-    rows: tl.tensor, parent_rows: tl.tensor, block: tl.constexpr,
-) -> None:  # fmt: skip
-    """Each neighbour is a child of one of the parent's neighbours."""
-    offset, row = tl.program_id(1).to(tl.int64), tl.program_id(0).to(tl.int64) * block + tl.arange(0, block)
+    cells: tl.tensor,
+    parents: tl.tensor,
+    parent_neighbors: tl.tensor,
+    children: tl.tensor,
+    table: tl.tensor,
+    rows: tl.tensor,
+    parent_rows: tl.tensor,
+    block: tl.constexpr,
+) -> None:
+    """Each neighbor is a child of one of the parent's neighbors."""
+    offset = tl.program_id(1).to(tl.int64)
+    row = tl.program_id(0).to(tl.int64) * block + tl.arange(0, block)
     scan, x, y, z = _cell(cells, row, rows)
     i, j, k = (x & 1) + offset // 9 + 1, (y & 1) + offset // 3 % 3 + 1, (z & 1) + offset % 3 + 1
     parent = tl.load(parents + row, scan >= 0, 0)
@@ -156,10 +196,12 @@ def neighbors_by_search(
     cells: tl.tensor, table: tl.tensor, rows: tl.tensor, level: tl.tensor, steps: tl.constexpr, block: tl.constexpr
 ) -> None:
     """For the top level, which has no parents: a binary search of `steps` among its sorted cells."""
-    offset, row = tl.arange(0, 32)[:, None], tl.program_id(0) * block + tl.arange(0, block)[None, :]
+    offset = tl.arange(0, 32)[:, None]
+    row = tl.program_id(0) * block + tl.arange(0, block)[None, :]
     scan, x, y, z = _cell(cells, row, rows)
     wanted = _key(scan, x + offset // 9 - 1, y + offset // 3 % 3 - 1, z + offset % 3 - 1, level)
-    before, found = tl.zeros([32, block], tl.int32), tl.full([32, block], -1, tl.int32)
+    before = tl.zeros([32, block], tl.int32)
+    found = tl.full([32, block], -1, tl.int32)
     for step in range(steps):
         probe = before + (1 << steps - 1 - step) - 1
         other, i, j, k = _cell(cells, probe, rows)
