@@ -3,28 +3,29 @@
 Other engines derive from it and override what they do faster.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import one_hot, pad
+from torch.nn.functional import pad
 
 from ..util.arrays import Array
+from .autograd import Convolution
+from .cpu import objects
 from .formulas import AXIS_BITS, HALF_EXTENT, claim, spread
-from .grid import MOMENTS, OFFSETS, Grid, Kind, Merged, MergeRule, Scan, Spheres, Voxels
-from .spheres import sphere_iou
+from .grid import MOMENTS, OFFSETS, Filter, Grid, Kind, Merged, MergeRule, Scan, Spheres, Voxels
 
 Step = Callable[[Grid], Sequence[Tensor]]
-_CHUNK = 4096  # rows gathered at once, which bounds memory
+# Elements in the largest temporary tensor. A CPU wants it in its cache, and a GPU wants few launches.
+_CPU_CHUNK = 1 << 22
+_GPU_CHUNK = 1 << 26
+_HALF_PRECISION_ROWS = 4096  # summed in one product; more could overflow float16
 
 
-class Filter(NamedTuple):
-    """A convolution's parameters in the form that its engine reads."""
-
-    weight: Any
-    bias: Tensor  # (out,) float32
+class DeviceLostError(RuntimeError):
+    """A fatal CUDA error, after which only a new process can use the GPU."""
 
 
 class TorchEngine:
@@ -33,10 +34,39 @@ class TorchEngine:
     def __init__(self, device: torch.device, low_precision: bool = True) -> None:
         self.device = device
         self.dtype = torch.float16 if low_precision and device.type == "cuda" else torch.float32
+        self.reason = "asked for by name"  # why this engine runs, for people to read
+        self.on_device_lost: Callable[[Exception], None] = lambda error: None
+        self._chunk = _CPU_CHUNK if device.type == "cpu" else _GPU_CHUNK
 
     def run(self, step: Step, scans: Sequence[Scan], voxel_size: float, levels: int) -> list[Array]:
-        """`step(grid)` for inference, with its results on the host. An engine may record `step` once and replay it."""
+        """`step(grid)` for inference, with its results on the host.
+
+        An engine may record `step` once and replay it for as long as it lives. So it must be a lasting function or
+        method, and must neither wait for the device nor depend on anything that changes, other than the grid.
+        """
+        try:
+            return self._run(step, scans, voxel_size, levels)
+        except RuntimeError as error:
+            if self._device_answers():
+                raise
+            self.on_device_lost(error)
+            raise DeviceLostError(f"the {self.name} engine lost {self.device}: {error}") from error
+
+    def _run(self, step: Step, scans: Sequence[Scan], voxel_size: float, levels: int) -> list[Array]:
         return [result.cpu().numpy() for result in step(self.grid(scans, voxel_size, levels))]
+
+    def synchronize(self) -> None:
+        """Waits for the device."""
+        if self.device.type == "cuda":
+            torch.cuda.synchronize(self.device)
+
+    def _device_answers(self) -> bool:
+        """A full GPU does. After a fatal error, every call fails."""
+        try:
+            self.synchronize()
+        except RuntimeError:
+            return False
+        return True
 
     # Voxels and their neighbors
 
@@ -98,12 +128,19 @@ class TorchEngine:
     # Convolution
 
     def filter(self, weight: Tensor, bias: Tensor | None, kind: Kind) -> Filter:
-        """From a (offsets * in, out) weight."""
+        """For inference, from a (offsets * in, out) weight."""
         bias = weight.new_zeros(weight.shape[1]) if bias is None else bias.detach()
-        return Filter(self._pack(weight.detach().unflatten(0, (OFFSETS[kind], -1))), bias.float().contiguous())
+        return Filter(
+            self._pack_for_inference(weight.detach().unflatten(0, (OFFSETS[kind], -1))), bias.float().contiguous()
+        )
 
-    def _pack(self, weight: Tensor) -> Any:
-        return weight.to(self.dtype).contiguous()
+    def _pack_for_inference(self, weight: Tensor) -> Any:
+        """As `pack`, but it may take longer, and may quantize."""
+        return self.pack(weight)
+
+    def pack(self, weight: Tensor) -> Any:
+        """A `Filter`'s weight, from (offsets, in, out)."""
+        return weight.to(self.dtype).flatten(0, 1).contiguous()
 
     def conv(
         self,
@@ -116,26 +153,39 @@ class TorchEngine:
         relu: bool = False,
     ) -> Tensor:
         """(V, out) at `level`. Channels come in multiples of 16, and of 32 on the way out."""
-        padded = pad(features, (0, 0, 0, 1))
-        weight = weights.weight.flatten(0, 1)
-        chunks = self.table(grid, level, kind).T.split(_CHUNK)
-        out = torch.cat([_gathered(padded, rows) @ weight for rows in chunks]).add_(weights.bias)
+        parts = [gathered @ weights.weight for gathered in self._gathered(features, grid, level, kind)]
+        out = parts[0] if len(parts) == 1 else torch.cat(parts)
+        out += weights.bias
         if residual is not None:
             out += residual
         return out.relu_() if relu else out
 
+    def _gathered(self, features: Tensor, grid: Grid, level: int, kind: Kind) -> Iterator[Tensor]:
+        """What each output row reads, as (rows, offsets * in), a chunk of rows at a time."""
+        if kind == "point":
+            yield features
+            return
+        if (key := (level, kind, "by row")) not in grid.cache:
+            grid.cache[key] = (self.table(grid, level, kind).T + 1).flatten()
+        offsets = OFFSETS[kind]
+        width = offsets * features.shape[1]
+        padded = pad(features, (0, 0, 1, 0))  # a missing neighbor reads the row of zeros in front
+        for rows in grid.cache[key].split(self._chunk // width * offsets):
+            yield padded.index_select(0, rows).view(-1, width)
+
     def weight_gradient(self, features: Tensor, gradient: Tensor, grid: Grid, level: int, kind: Kind) -> Tensor:
         """(offsets * in, out) float32, from the gradient of a convolution's output."""
-        padded = pad(features, (0, 0, 0, 1))
-        chunks = self.table(grid, level, kind).T.split(_CHUNK)
         total = gradient.new_zeros(OFFSETS[kind] * features.shape[1], gradient.shape[1], dtype=torch.float32)
-        for rows, part in zip(chunks, gradient.split(_CHUNK), strict=True):
-            total += _gathered(padded, rows).T @ part
+        first = 0
+        for gathered in self._gathered(features, grid, level, kind):
+            for rows in gathered.split(_HALF_PRECISION_ROWS):
+                total += rows.T @ gradient[first : first + len(rows)]
+                first += len(rows)
         return total
 
     def trainable_conv(self, features: Tensor, grid: Grid, level: int, kind: Kind, weight: Tensor) -> Tensor:
         """`conv` without bias, residual or ReLU, and with gradients."""
-        out: Tensor = _Convolution.apply(features, weight, self, grid, level, kind)
+        out: Tensor = Convolution.apply(features, weight, self, grid, level, kind)
         return out
 
     # From spheres to objects
@@ -145,21 +195,16 @@ class TorchEngine:
         best, label = logits.max(1)
         return (logits == best[:, None]).float() if hard else logits.softmax(1), label.to(torch.uint8)
 
-    def nms(self, candidates: Spheres, max_iou: float, keep: int) -> Tensor:
+    def suppress(self, candidates: Spheres, max_iou: float, keep: int) -> Tensor:
         """(scans, keep) rows that survive greedy NMS among spheres of one label, best first; then -1."""
-        alive = candidates.score >= 0
-        kept = []
-        for _ in range(keep):
-            any_left, first = alive.max(1, keepdim=True)
-            kept.append(torch.where(any_left, first, -1))
-            best = candidates.take(first)
-            alive &= (sphere_iou(best.geometry, candidates.geometry) <= max_iou) | (best.label != candidates.label)
-        return torch.cat(kept, 1)
+        # Each choice depends on those before it. As tensor operations, that is thousands of tiny launches.
+        on_host = (values.detach().cpu().contiguous().numpy() for values in candidates)
+        return torch.from_numpy(objects.nms(*on_host, max_iou, keep)).to(self.device)
 
     def count_classes(self, voxels: Voxels, spheres: Spheres) -> Tensor:
         """(scans, K, classes): the summed probabilities of the voxels inside each sphere."""
         counts = voxels.probability.new_zeros(*spheres.score.shape, voxels.probability.shape[1])
-        for part in _chunks(voxels):
+        for part in self._chunks(voxels, spheres):
             for scan, geometry in enumerate(spheres.geometry):
                 inside = (_distance(part.position, geometry) < geometry[:, 3]) & (part.scan == scan)[:, None]
                 counts[scan] += inside.T.float() @ part.probability
@@ -167,9 +212,10 @@ class TorchEngine:
 
     def merge(self, voxels: Voxels, spheres: Spheres, rule: MergeRule) -> Merged:
         """Gives each voxel to the sphere with the strongest claim on it."""
+        numbers = torch.arange(spheres.score.shape[1], device=self.device)
         instances = []
         statistics = spheres.score.new_zeros(*spheres.score.shape, 4)
-        for part in _chunks(voxels):
+        for part in self._chunks(voxels, spheres):
             geometry, score, label = (values[part.scan] for values in spheres)
             radius = geometry[..., 3]
             probability = part.probability.gather(1, label)
@@ -177,12 +223,17 @@ class TorchEngine:
             allowed &= (probability >= rule.min_probability) & (part.scan >= 0)[:, None]
             claims = allowed * claim(score, probability, _distance(part.vote, geometry) ** 2, radius, rule.sharpness)
             strongest, instance = claims.max(1)
-            won = one_hot(instance, score.shape[1]) * (strongest > 0)[:, None]
+            instance = torch.where(strongest > 0, instance, -1)
+            won = (instance[:, None] == numbers).float()
             statistics.index_add_(
                 0, part.scan.clamp(min=0), torch.stack([won, won * probability, won * claims, claims], 2)
             )
-            instances.append(torch.where(strongest > 0, instance, -1).int())
+            instances.append(instance.int())
         return Merged(torch.cat(instances), statistics)
+
+    def _chunks(self, voxels: Voxels, spheres: Spheres) -> list[Voxels]:
+        rows = self._chunk // spheres.geometry[0].numel()
+        return [Voxels(*part) for part in zip(*(values.split(rows) for values in voxels), strict=True)]
 
 
 def morton_keys(cells: Tensor) -> Tensor:
@@ -192,39 +243,6 @@ def morton_keys(cells: Tensor) -> Tensor:
     return keys
 
 
-def _gathered(padded: Tensor, rows: Tensor) -> Tensor:
-    """(V, offsets * in). Row -1 of `padded` is zero."""
-    return padded.index_select(0, rows.flatten() % len(padded)).view(len(rows), rows.shape[1] * padded.shape[1])
-
-
-def _chunks(voxels: Voxels) -> list[Voxels]:
-    return [Voxels(*part) for part in zip(*(values.split(_CHUNK) for values in voxels), strict=True)]
-
-
 def _distance(points: Tensor, geometry: Tensor) -> Tensor:
-    return (points[:, None] - geometry[..., :3]).square().sum(-1).sqrt()
-
-
-class _Convolution(torch.autograd.Function):
-    @staticmethod
-    def forward(
-        ctx: Any, features: Tensor, weight: Tensor, engine: TorchEngine, grid: Grid, level: int, kind: Kind
-    ) -> Tensor:
-        ctx.save_for_backward(features, weight)
-        ctx.where = engine, grid, level, kind
-        return engine.conv(features, grid, level, kind, engine.filter(weight, None, kind))
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        features, weight = ctx.saved_tensors
-        engine, grid, level, kind = ctx.where
-        gradient = gradient.contiguous()
-        to_features = None
-        if ctx.needs_input_grad[0]:  # the same convolution run backwards: mirrored, or down and up swapped
-            turned = weight.unflatten(0, (OFFSETS[kind], -1)).mT
-            back, shift = {"down": ("up", -1), "up": ("down", 1)}.get(kind, (kind, 0))
-            packed = engine._pack(turned.flip(0) if kind == "same" else turned)
-            to_features = engine.conv(
-                gradient, grid, level + shift, back, Filter(packed, weight.new_zeros(turned.shape[2]))
-            )
-        return to_features, engine.weight_gradient(features, gradient, grid, level, kind), None, None, None, None
+    distance: Tensor = torch.linalg.vector_norm(points[:, None] - geometry[..., :3], dim=-1)
+    return distance

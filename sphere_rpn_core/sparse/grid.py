@@ -47,6 +47,13 @@ class Grid:
         return (self.cells[0][:, 1:] + self.moments[:, :3]) * self.voxel_size
 
 
+class Filter(NamedTuple):
+    """A convolution's parameters in the form that its engine reads."""
+
+    weight: Any
+    bias: Tensor  # (out,) float32
+
+
 class Spheres(NamedTuple):
     """(scans, K, ...) spheres, best first. Padding has a negative score."""
 
@@ -77,7 +84,7 @@ class MergeRule(NamedTuple):
 
 
 class Merged(NamedTuple):
-    instance: Tensor  # (V,) int32 index into its scan's spheres, or -1
+    owner: Tensor  # (V,) int32 index into its scan's spheres, or -1
     # (scans, K, 4) for each sphere: voxels won, their summed probability, the summed claims on them, and the summed
     # claims on all voxels that it could take
     statistics: Tensor

@@ -11,8 +11,8 @@ from torch import Tensor
 from ..util.arrays import Array
 from .cpu import conv, objects, voxels
 from .cpu.simd import COLUMNS, HAS_BFLOAT16
-from .engine import Filter, TorchEngine, morton_keys
-from .grid import Grid, Kind, Merged, MergeRule, Scan, Spheres, Voxels
+from .engine import TorchEngine, morton_keys
+from .grid import Filter, Grid, Kind, Merged, MergeRule, Scan, Spheres, Voxels
 
 
 def _array(tensor: Tensor) -> Array:
@@ -87,7 +87,7 @@ class NumbaEngine(TorchEngine):
             grid.cache[key] = conv.list_pairs(self.table(grid, level, kind).numpy(), self._threads)
         return grid.cache[key]
 
-    def _pack(self, weight: Tensor) -> Array:
+    def pack(self, weight: Tensor) -> Array:
         offsets, inputs, outputs = weight.shape
         shape = (outputs // COLUMNS, offsets, inputs * self.dtype.itemsize // 4, COLUMNS)
         packed = torch.empty(shape, dtype=torch.int32).numpy().view(np.uint32)  # torch aligns to cache lines
@@ -116,9 +116,6 @@ class NumbaEngine(TorchEngine):
         parts = torch.zeros(min(self._threads, len(pairs)), counts.shape[1], features.shape[1], gradient.shape[1])
         conv.weight_gradient(_array(features), _array(gradient), pairs, counts, parts.numpy())
         return (parts[0] if len(parts) == 1 else parts.sum(0)).flatten(0, 1)
-
-    def nms(self, candidates: Spheres, max_iou: float, keep: int) -> Tensor:
-        return torch.from_numpy(objects.nms(*map(_array, candidates), max_iou, keep))
 
     def count_classes(self, voxels: Voxels, spheres: Spheres) -> Tensor:
         counts = torch.zeros(self._threads, *spheres.score.shape, voxels.probability.shape[1])

@@ -8,16 +8,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.util import find_spec
 from typing import Any
 
 import spconv.pytorch as spconv
 import torch
 from torch import Tensor
 
-from .choose import choose_engine
-from .engine import Filter, TorchEngine, morton_keys
-from .grid import Grid, Kind, Merged, MergeRule, Scan, Spheres, Voxels
+from .choose import choose_engine, engines_for
+from .engine import TorchEngine, morton_keys
+from .grid import Filter, Grid, Kind, Merged, MergeRule, Scan, Spheres, Voxels
 
 
 @dataclass
@@ -36,8 +35,7 @@ class SpconvEngine(TorchEngine):
 
     def __init__(self, device: torch.device, low_precision: bool = True) -> None:
         super().__init__(device, low_precision)
-        helper = "numba" if device.type == "cpu" else "triton" if find_spec("triton") else "torch"
-        self._helper = choose_engine(helper, str(device))
+        self._helper = choose_engine(engines_for(device)[0], str(device))
         # On several CPU threads its sums race and come out wrong. Only a benchmark allows that, for its best time.
         self.allow_races = False
         if device.type == "cpu":
@@ -49,8 +47,8 @@ class SpconvEngine(TorchEngine):
     def classify(self, logits: Tensor, hard: bool) -> tuple[Tensor, Tensor]:
         return self._helper.classify(logits, hard)
 
-    def nms(self, candidates: Spheres, max_iou: float, keep: int) -> Tensor:
-        return self._helper.nms(candidates, max_iou, keep)
+    def suppress(self, candidates: Spheres, max_iou: float, keep: int) -> Tensor:
+        return self._helper.suppress(candidates, max_iou, keep)
 
     def count_classes(self, voxels: Voxels, spheres: Spheres) -> Tensor:
         return self._helper.count_classes(voxels, spheres)
@@ -58,7 +56,7 @@ class SpconvEngine(TorchEngine):
     def merge(self, voxels: Voxels, spheres: Spheres, rule: MergeRule) -> Merged:
         return self._helper.merge(voxels, spheres, rule)
 
-    def _pack(self, weight: Tensor) -> Tensor:
+    def pack(self, weight: Tensor) -> Tensor:
         """(out, x, y, z, in), as spconv keeps it."""
         side = round(len(weight) ** (1 / 3))
         return torch.unflatten(weight.to(self.dtype).permute(2, 0, 1), 1, (side,) * 3).contiguous()
@@ -81,7 +79,7 @@ class SpconvEngine(TorchEngine):
     def trainable_conv(self, features: Tensor, grid: Grid, level: int, kind: Kind, weight: Tensor) -> Tensor:
         if self.device.type == "cpu" and not self.allow_races:
             torch.set_num_threads(1)  # for good, since the backward pass runs later
-        packed = self._pack(weight.unflatten(0, (-1, features.shape[1])))
+        packed = self.pack(weight.unflatten(0, (-1, features.shape[1])))
         return self._convolve(features, grid, level, kind, packed, training=True)
 
     def _convolve(self, features: Tensor, grid: Grid, level: int, kind: Kind, weight: Tensor, training: bool) -> Tensor:

@@ -1,8 +1,8 @@
 """The `triton` engine for GPUs. Inference is one upload, one CUDA graph and one download."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from functools import partial
 from math import gcd
 from typing import Any
 
@@ -11,22 +11,34 @@ from torch import Tensor
 from triton import cdiv, next_power_of_2
 
 from ..util.arrays import Array
-from .engine import Filter, Step, TorchEngine
+from .engine import Step, TorchEngine
 from .gpu import conv, objects, voxels
+from .gpu.plans import MIN_CAPACITY, Plan, Plans
 from .gpu.transfer import Download, Parts, Upload, bucket
-from .grid import Grid, Kind, Merged, MergeRule, Scan, Spheres, Voxels
+from .grid import (
+    COLOR_UNIT,
+    MOMENTS,
+    SQUARED_BRIGHTNESS_UNIT,
+    Filter,
+    Grid,
+    Kind,
+    Merged,
+    MergeRule,
+    Scan,
+    Spheres,
+    Voxels,
+)
 
-_BLOCK = 1024  # points or rows for each program of the simple kernels; point capacities are multiples of it
-_PLANS = 8  # kept at once
-
-
-@dataclass
-class _Plan:
-    """Buffers of one size, and the graph that works on them."""
-
-    upload: Upload
-    capacities: list[int]  # voxels at each level; they only grow
-    replay: Callable[[], Download] | None = None
+# Points or rows for each program of a kernel. A kernel is compiled for each tile, so in inference no tile may depend
+# on the cloud: the warm-up must compile all that a frame needs.
+_BLOCK = 1024  # the simple kernels; capacities of points are multiples of it
+_SUM_BLOCK = 256
+_SEARCH_BLOCK = 32
+_COUNT_BLOCK = 64
+_MERGE_BLOCK = 32
+_GRADIENT_BLOCK = 64
+_NMS_WIDTH = 4096  # candidates, at least
+_MIN_DOT_WIDTH = 16  # the narrowest operand of `tl.dot`
 
 
 class TritonEngine(TorchEngine):
@@ -35,95 +47,97 @@ class TritonEngine(TorchEngine):
     def __init__(self, device: torch.device, low_precision: bool = True) -> None:
         super().__init__(device)
         self.dtype = torch.float16 if low_precision else torch.float32
+        self.uses_graphs = device.type == "cuda"  # Triton's interpreter has none
         self.recordings = 0  # how many graphs were made; constant in steady state
-        self._plans: dict[Any, _Plan] = {}
-        self._units = torch.tensor([1 / voxels.PLACE_STEPS] * 3 + [1 / 255] * 3 + [1 / 765**2, 1], device=device)
+        self._plans = Plans()
+        units = [1 / voxels.PLACE_STEPS] * 3 + [COLOR_UNIT] * 3 + [SQUARED_BRIGHTNESS_UNIT, 1]
+        self._units = torch.tensor(units, device=device)
 
     def _current(self) -> AbstractContextManager[Any]:
         """Triton launches on the thread's current device."""
         return torch.cuda.device(self.device) if self.device.type == "cuda" else nullcontext()
 
-    def run(self, step: Step, scans: Sequence[Scan], voxel_size: float, levels: int) -> list[Array]:
-        points = bucket(sum(len(scan.xyz) for scan in scans), 2 * _BLOCK)
-        key = (step, len(scans), points, voxel_size, levels)
+    def _run(self, step: Step, scans: Sequence[Scan], voxel_size: float, levels: int) -> list[Array]:
+        points = _point_capacity(scans)
+        sizes = (len(scans), points, voxel_size, levels)
         with self._current():
-            plan = self._plans.pop(key, None) or _Plan(Upload(len(scans), points, self.device), [])
-            self._plans = dict([*self._plans.items(), (key, plan)][-_PLANS:])
-            plan.upload.send(scans, voxel_size)
-            needed = [] if plan.replay else self._grid(plan.upload.parts, voxel_size, [1] * levels)[1].tolist()
-            while True:
-                if needed:  # new, or outgrown: the cloud is run again in larger buffers
-                    roomy = [bucket(count + count // 4, 128) for count in needed]
-                    plan.capacities = [max(pair) for pair in zip(roomy, plan.capacities or roomy, strict=True)]
-                    plan.replay = None  # frees the old graph's buffers first
-                    plan.replay = self._record(step, plan, voxel_size)
-                assert plan.replay is not None
-                *results, counts = plan.replay().fetch()
-                if (counts <= plan.capacities).all():
-                    return results
-                needed = counts.tolist()
+            try:
+                # A plan is kept only once it has worked, so a frame that fails leaves nothing behind.
+                plan = self._plans.take(step, sizes) or Plan(Upload(len(scans), points, self.device))
+                plan.upload.send(scans, voxel_size)
+                results = self._run_plan(plan, step, voxel_size, levels)
+            except torch.cuda.OutOfMemoryError:
+                self._plans.clear()  # their graphs may be what filled the GPU
+                raise
+            self._plans.keep(step, sizes, plan)
+        return results
 
-    def _record(self, step: Step, plan: _Plan, voxel_size: float) -> Callable[[], Download]:
-        def work() -> Download:
-            grid, counts = self._grid(plan.upload.parts, voxel_size, plan.capacities)
-            return Download([*step(grid), counts])
+    def _run_plan(self, plan: Plan, step: Step, voxel_size: float, levels: int) -> list[Array]:
+        """A cloud that outgrows the plan's buffers is run again in larger ones."""
+        if not plan.capacities:
+            _, counts_on_device = self._padded_grid(plan.upload.parts, voxel_size, [MIN_CAPACITY] * levels)
+            plan.grow(counts_on_device.tolist())
+        while True:
+            work = partial(self.captured_region, step, plan.upload.parts, voxel_size, plan.capacities)
+            if self.uses_graphs and not plan.recorded:
+                self.recordings += 1
+                plan.record(work)
+            *results, counts = (plan.replay() if plan.recorded else work()).fetch()
+            if (counts <= plan.capacities).all():
+                return results
+            plan.grow(counts.tolist())
 
-        self.recordings += 1
-        if self.device.type != "cuda":  # Triton's interpreter
-            return work
-        work()  # compiles the kernels, which cannot happen while recording
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph, stream=torch.cuda.Stream(), capture_error_mode="thread_local"):
-            download = work()
-
-        def replay() -> Download:
-            graph.replay()
-            return download
-
-        return replay
+    def captured_region(self, step: Step, parts: Parts, voxel_size: float, capacities: list[int]) -> Download:
+        """All that a graph records. The last result is the true number of voxels at each level."""
+        grid, counts = self._padded_grid(parts, voxel_size, capacities)
+        return Download([*step(grid), counts])
 
     def grid(self, scans: Sequence[Scan], voxel_size: float, levels: int) -> Grid:
         """Without padding, as batch norm needs in training. That takes one wait for the device."""
-        points = sum(len(scan.xyz) for scan in scans)
-        capacity = bucket(points, 2 * _BLOCK)
+        if self.device.type == "cuda":
+            torch.cuda.set_device(self.device)  # for the layers that follow, too
+        capacity = _point_capacity(scans)
         upload = Upload(len(scans), capacity, self.device)
         upload.send(scans, voxel_size)
-        if self.device.type == "cuda":
-            torch.cuda.set_device(self.device)
-        grid, counts = self._grid(upload.parts, voxel_size, [capacity] * levels)
+        padded, counts = self._padded_grid(upload.parts, voxel_size, [capacity] * levels)
         sizes = counts.tolist()
-        cells, parents = (
-            [rows[:size] for rows, size in zip(kind, sizes, strict=False)] for kind in (grid.cells, grid.parents)
+        return Grid(
+            voxel_size=voxel_size,
+            scans=len(scans),
+            voxel_of_point=padded.voxel_of_point[: sum(len(scan.xyz) for scan in scans)],
+            moments=padded.moments[: sizes[0]],
+            cells=[cells[:size] for cells, size in zip(padded.cells, sizes, strict=True)],
+            parents=[parents[:size] for parents, size in zip(padded.parents, sizes, strict=False)],
         )
-        return Grid(voxel_size, len(scans), grid.voxel_of_point[:points], grid.moments[: sizes[0]], cells, parents)
 
-    def _grid(self, parts: Parts, voxel_size: float, capacities: list[int]) -> tuple[Grid, Tensor]:
+    def _padded_grid(self, parts: Parts, voxel_size: float, capacities: list[int]) -> tuple[Grid, Tensor]:
         """Padded to `capacities`, with the true number of voxels at each level."""
         header, xyz, rgb = parts
         levels = len(capacities)
         points = len(xyz)
-        new = header.new_empty
         programs = points // _BLOCK
-        keys = new(points, dtype=torch.int64)
-        point_cells = new(points, 4)
-        values = new(points, 9)
-        voxels.point_keys[programs,](
-            header.view(torch.float32), header, xyz, rgb, keys, point_cells, values, len(header), _BLOCK
-        )
+
+        keys = header.new_empty(points, dtype=torch.int64)
+        point_cells = header.new_empty(points, 4)
+        values = header.new_empty(points, MOMENTS + 1)  # the last counts the points
+        poses = header.view(torch.float32)
+        voxels.point_keys[programs,](poses, header, xyz, rgb, keys, point_cells, values, len(header), _BLOCK)
         keys, order = keys.sort()
-        starts = new(levels, points)
+
+        starts = header.new_empty(levels, points)
         voxels.voxel_starts[programs, levels](keys, starts, points, _BLOCK)
         running = starts.view(-1).cumsum(0, dtype=torch.int32).view(levels, points)  # one long scan is the fast kind
         counts = running - running[:, :1] + starts[:, :1]
         cells = list(header.new_full((sum(capacities), 4), -1).split(capacities))
-        parents = list(new(sum(capacities)).split(capacities))
+        parents = list(header.new_empty(sum(capacities)).split(capacities))
         for level, (capacity, above) in enumerate(zip(capacities, [*capacities[1:], 0], strict=True)):
             buffers = order, point_cells, starts[level], counts[level], cells[level], parents[level]
             voxels.fill_level[programs,](*buffers, points, level, capacity, above, _BLOCK)
-        sums = keys.new_zeros(capacities[0], 9)
-        voxel_of_point = new(points)
-        voxels.sum_values[points // 256,](order, values, counts[0], sums, voxel_of_point, capacities[0], 256)
-        moments = sums[:, :8] / sums[:, 8:].clamp(min=1) * self._units
+
+        sums = keys.new_zeros(capacities[0], MOMENTS + 1)
+        voxel_of_point = header.new_empty(points)
+        voxels.sum_values[points // _SUM_BLOCK,](order, values, counts[0], sums, voxel_of_point, len(sums), _SUM_BLOCK)
+        moments = sums[:, :MOMENTS] / sums[:, MOMENTS:].clamp(min=1) * self._units
         return Grid(voxel_size, len(header), voxel_of_point, moments, cells, parents[:-1]), counts[:, -1]
 
     def _table(self, grid: Grid, level: int, kind: Kind) -> Tensor:
@@ -141,7 +155,8 @@ class TritonEngine(TorchEngine):
             return table
         table = cells.new_empty(27, rows)
         if level == len(grid.parents):
-            voxels.neighbors_by_search[cdiv(rows, 32),](cells, table, rows, level, 4 * cdiv(rows.bit_length(), 4), 32)
+            programs = cdiv(rows, _SEARCH_BLOCK)
+            voxels.neighbors_by_search[programs,](cells, table, rows, level, rows.bit_length(), _SEARCH_BLOCK)
         else:
             above = self.table(grid, level + 1, "same"), self.table(grid, level + 1, "down")
             voxels.neighbors[cdiv(rows, _BLOCK), 27](
@@ -162,28 +177,20 @@ class TritonEngine(TorchEngine):
         cells = grid.cells[level]
         table = self.table(grid, level, kind)
         rows = len(cells)
-        offsets, inputs, outputs = weights.weight.shape
+        inputs = features.shape[1]
+        outputs = len(weights.bias)
         out = features.new_empty(rows, outputs)
-        # Few rows get small tiles, so that enough programs fill the GPU. All tiles fit 48 kB of shared memory.
-        block, columns = (128, gcd(outputs, 64)) if rows > 8192 else (64, 32)
+        # The higher levels have few rows and get small tiles, so that enough programs fill the GPU. All tiles fit
+        # 48 kB of shared memory.
+        block = 128 if level == 0 else 64
+        columns = gcd(outputs, 64 if level == 0 else 32)
+        depth = gcd(inputs, 32 if level == 0 else 64)
         added = out if residual is None else residual.contiguous()
+        buffers = features.contiguous(), weights.weight, weights.bias, added, table, cells, out
+        sizes = rows, len(table), inputs, outputs
+        flags = int(residual is not None), int(relu)
         conv.convolve[cdiv(rows, block), outputs // columns](
-            features.contiguous(),
-            *weights,
-            added,
-            table,
-            cells,
-            out,
-            rows,
-            offsets,
-            inputs,
-            outputs,
-            residual is not None,
-            relu,
-            block,
-            columns,
-            gcd(inputs, 32 if rows > 8192 else 64),
-            num_stages=3,
+            *buffers, *sizes, *flags, block, columns, depth, num_stages=3
         )
         return out
 
@@ -191,19 +198,22 @@ class TritonEngine(TorchEngine):
         table = self.table(grid, level, kind)
         rows, outputs = gradient.shape
         inputs = features.shape[1]
-        share = 4096 if rows > 4096 else 512
+        share = 4096 if rows > 4096 else 512  # rows that one program sums
         columns = gcd(outputs, 64)
         depth = gcd(inputs, 64)
         parts = gradient.new_empty(cdiv(rows, share), len(table) * inputs, outputs, dtype=torch.float32)
         programs = len(parts), len(table), inputs // depth * (outputs // columns)
         buffers = features.contiguous(), gradient, table, parts
-        conv.weight_gradient[programs](*buffers, rows, inputs, outputs, share, 64, columns, depth, num_stages=2)
+        conv.weight_gradient[programs](
+            *buffers, rows, inputs, outputs, share, _GRADIENT_BLOCK, columns, depth, num_stages=2
+        )
         return parts.sum(0)
 
-    def nms(self, candidates: Spheres, max_iou: float, keep: int) -> Tensor:
+    def suppress(self, candidates: Spheres, max_iou: float, keep: int) -> Tensor:
         scans, count = candidates.score.shape
         kept = candidates.label.new_empty(scans, keep)
-        objects.nms[scans,](*_contiguous(candidates), kept, count, max_iou, keep, next_power_of_2(count), num_warps=8)
+        width = max(_NMS_WIDTH, next_power_of_2(count))
+        objects.nms[scans,](*_contiguous(candidates), kept, count, max_iou, keep, width, num_warps=8)
         return kept
 
     def count_classes(self, voxels: Voxels, spheres: Spheres) -> Tensor:
@@ -211,18 +221,31 @@ class TritonEngine(TorchEngine):
         rows, classes = voxels.probability.shape
         counts = spheres.score.new_zeros(scans, count, classes)
         inputs = _contiguous([voxels.scan, voxels.position, voxels.probability, spheres.geometry, spheres.score])
-        widths = (max(16, next_power_of_2(size)) for size in (classes, count))
-        objects.count_classes[cdiv(rows, 64), scans](*inputs, counts, rows, count, classes, *widths, 64)
+        widths = (max(_MIN_DOT_WIDTH, next_power_of_2(size)) for size in (classes, count))
+        objects.count_classes[cdiv(rows, _COUNT_BLOCK), scans](
+            *inputs, counts, rows, count, classes, *widths, _COUNT_BLOCK
+        )
         return counts
 
     def merge(self, voxels: Voxels, spheres: Spheres, rule: MergeRule) -> Merged:
         scans, count = spheres.score.shape
         rows, classes = voxels.probability.shape
         merged = Merged(voxels.scan.new_full((rows,), -1), spheres.score.new_zeros(scans, count, 4))
-        objects.merge[cdiv(rows, 32), scans](
-            *_contiguous([*voxels, *spheres]), *merged, rows, *rule, count, classes, next_power_of_2(count), 32
+        objects.merge[cdiv(rows, _MERGE_BLOCK), scans](
+            *_contiguous([*voxels, *spheres]),
+            *merged,
+            rows,
+            *rule,
+            count,
+            classes,
+            next_power_of_2(count),
+            _MERGE_BLOCK,
         )
         return merged
+
+
+def _point_capacity(scans: Sequence[Scan]) -> int:
+    return bucket(sum(len(scan.xyz) for scan in scans), 2 * _BLOCK)
 
 
 def _contiguous(tensors: Sequence[Tensor]) -> list[Tensor]:

@@ -1,43 +1,90 @@
-"""Compiles each Triton kernel to machine code for a GPU, as the engine launches it, without running it."""
+"""Compiles a real frame's launches to machine code for each capability that is named, and prints what it compiled.
 
+The launches pass through Triton's own handling of arguments. They come from the region that a CUDA graph records, run
+on the meta device, where anything that would wait for the GPU raises.
+"""
+
+import json
 import sys
+from types import SimpleNamespace
 
 import torch
 import triton
+from torch.overrides import TorchFunctionMode
 from triton.backends.compiler import GPUTarget
-from triton.compiler import ASTSource
-from triton.runtime.jit import JITFunction, mangle_type
+from triton.runtime.jit import JITFunction
 
+from sphere_rpn_core.model.decode import decode
+from sphere_rpn_core.model.weights import load_weights
 from sphere_rpn_core.sparse.gpu.transfer import Upload
-from sphere_rpn_core.sparse.grid import MergeRule, Spheres, Voxels
+from sphere_rpn_core.sparse.grid import Spheres, Voxels
 from sphere_rpn_core.sparse.triton_engine import TritonEngine
 
-compiled = set()
+# Scans, points and the voxels at each level.
+SMALLEST = 1, 2048, [128] * 5
+FRAME = 1, 393216, [16384, 4096, 1024, 256, 128]
+BATCH_OF_ROOMS = 2, 786432, [98304, 24576, 6144, 1536, 384]
 
 
-def compile_only(kernel, *arguments, grid, warmup, **options):
-    pairs = list(zip(kernel.params, arguments, strict=True))
-    constants = {p.name: value for p, value in pairs if p.is_constexpr or (type(value) is int and value == 1)}
-    signature = {p.name: "constexpr" if p.name in constants else mangle_type(value) for p, value in pairs}
-    aligned = {(i,): [["tt.divisibility", 16]] for i, (_, value) in enumerate(pairs) if torch.is_tensor(value)}
-    binary = triton.compile(
-        ASTSource(kernel, signature, constants, aligned), GPUTarget("cuda", int(sys.argv[1]), 32), options
-    )
-    assert binary.metadata.shared <= 48 * 1024, (kernel.__name__, binary.metadata.shared)
-    compiled.add(kernel.__name__)
+class NothingFromTheHost(TorchFunctionMode):
+    """A copy from the host's ordinary memory cannot be recorded."""
+
+    def __torch_function__(self, function, types, arguments=(), options=None):
+        assert function not in (torch.tensor, torch.as_tensor, torch.Tensor.new_tensor, torch.Tensor.cpu), function
+        result = function(*arguments, **options or {})
+        if torch.is_tensor(result) and result.is_meta:
+            assert all(each.is_meta for each in arguments if torch.is_tensor(each)), function
+        return result
+
+
+def compile_only(kernel, *arguments, warmup, launch=JITFunction.run, **options):
+    binary = launch(kernel, *arguments, warmup=True, **options)
+    assert binary.asm["cubin"]
+    assert binary.metadata.shared <= 48 * 1024, (binary.name, binary.metadata.shared)
+    compiled[binary.hash] = binary.name
+
+
+def infer(scans, points, capacities):
+    """Returns the names of the kernels that this had to compile."""
+    before = set(compiled)
+    parts = Upload(scans, points, engine.device).parts
+    with torch.inference_mode(), NothingFromTheHost():
+        engine.captured_region(step, parts, network.config.voxel_size, capacities)
+    return sorted(compiled[key] for key in set(compiled) - before)
+
+
+def step(grid):
+    if grid.scans == 1:
+        grids.append(grid)
+    return decode(network.config, engine, grid, network(engine, grid))
+
+
+def launch_the_rest():
+    """What only training and the paper's recipe use."""
+    grid = grids[-1]
+    rows = len(grid.moments)
+    features = torch.empty(rows, 32, dtype=torch.float16, device="meta")
+    engine.weight_gradient(features, features, grid, 0, "same")
+    values = [torch.empty(shape, device="meta") for shape in [(rows, 3), (rows, 3), (rows, 21), (1, 100, 4), (1, 100)]]
+    engine.count_classes(Voxels(grid.cells[0][:, 0], *values[:3]), Spheres(*values[3:], values[4].long()))
 
 
 JITFunction.run = compile_only
-engine = TritonEngine(torch.device("cpu"))
-grid, _ = engine._grid(Upload(1, 16384, engine.device).parts, 0.05, [16384, 1024])
-for level, kind, rows in [(0, "same", 16384), (1, "same", 1024), (0, "up", 16384)]:
-    features = torch.empty(rows, 64).half()
-    weights = engine.filter(torch.empty((27 if kind == "same" else 8) * 64, 64), None, kind)
-    engine.conv(features, grid, level, kind, weights, features, relu=True)
-engine.weight_gradient(features, features, grid, 0, "same")
-spheres, candidates = (Spheres(torch.empty(1, n, 4), torch.empty(1, n), torch.zeros(1, n).long()) for n in (100, 4096))
-voxels = Voxels(torch.zeros(128).int(), torch.empty(128, 3), torch.empty(128, 3), torch.empty(128, 21))
-engine.nms(candidates, 0.25, 100)
-engine.count_classes(voxels, spheres)
-engine.merge(voxels, spheres, MergeRule(1.1, 0.1, 4.0))
-print(*sorted(compiled))
+engine = TritonEngine(torch.device("meta"))
+network = load_weights().fold(engine)
+report = {}
+for capability in map(int, sys.argv[1:]):
+    triton.runtime.driver.set_active(
+        SimpleNamespace(
+            get_current_target=lambda capability=capability: GPUTarget("cuda", capability, 32),
+            get_current_device=lambda capability=capability: capability,
+            get_current_stream=lambda device: 0,
+        )
+    )
+    compiled = {}
+    grids = []
+    infer(*SMALLEST)
+    after_warm_up = infer(*FRAME) + infer(*BATCH_OF_ROOMS)
+    launch_the_rest()
+    report[capability] = {"kernels": sorted(set(compiled.values())), "after_warm_up": after_warm_up}
+print(json.dumps(report))

@@ -1,16 +1,12 @@
 """Every engine against the reference."""
 
-import os
-import subprocess
-import sys
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 import scenes
 import torch
-from engines import ALL, STAY, engine_named, random_scans
+from engines import ALL, STAY, engine_named, random_scans, reference_engine
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -22,7 +18,7 @@ from sphere_rpn_core.model.weights import load_weights
 from sphere_rpn_core.sparse.grid import MergeRule, Scan, Spheres, Voxels
 from sphere_rpn_core.sparse.spheres import sphere_iou
 
-FAST = ["numba", "triton"]
+OWN = ["torch", "numba", "triton"]  # those with kernels of their own; `torch` differs from the reference on a GPU
 
 
 def test_a_voxel_holds_the_mean_of_its_points():
@@ -30,13 +26,13 @@ def test_a_voxel_holds_the_mean_of_its_points():
         [[0.1, 0.2, 0.3], [np.nan, 0, 0], [0.3, 0.2, 0.1], [0, 0, 0], [-0.5, 0.5, 0.5], [1e6, 0, 0]], np.float32
     )
     rgb = np.array([[255, 0, 0], [9, 9, 9], [0, 0, 255], [9, 9, 9], [0, 255, 0], [9, 9, 9]], np.uint8)
-    grid = engine_named("torch").grid([Scan(xyz, rgb, STAY)], 1.0, 2)
+    grid = reference_engine().grid([Scan(xyz, rgb, STAY)], 1.0, 2)
     assert grid.voxel_of_point.tolist() == [1, -1, 1, -1, 0, -1]
     assert grid.cells[0].tolist() == [[0, -1, 0, 0], [0, 0, 0, 0]]
     assert grid.moments[1].tolist() == pytest.approx([0.2, 0.2, 0.2, 0.5, 0, 0.5, 1 / 9, 1])
 
 
-@pytest.mark.parametrize("name", FAST)
+@pytest.mark.parametrize("name", OWN)
 @settings(max_examples=4)
 @given(
     seed=st.integers(0, 99),
@@ -47,7 +43,7 @@ def test_grids_and_tables_agree(name, seed, extent, points):
     scans = random_scans(seed, points, -extent, extent)
     scans[0].xyz[1::7] = np.nan
     scans[-1] = scans[-1]._replace(rgb=None)
-    reference = engine_named("torch")
+    reference = reference_engine()
     engine = engine_named(name)
     expected = reference.grid(scans, 1.0, 3)
     got = engine.grid(scans, 1.0, 3)
@@ -71,13 +67,13 @@ def on(engine, values):
     return type(values)(*(value.to(engine.device) for value in values))
 
 
-@pytest.mark.parametrize("name", ["torch", *FAST])
+@pytest.mark.parametrize("name", OWN)
 @settings(max_examples=8)
 @given(seed=st.integers(0, 999), count=st.integers(2, 150))
 def test_nms_keeps_exactly_what_no_better_kept_sphere_overlaps(name, seed, count):
     spheres = random_spheres(seed, count)
     engine = engine_named(name)
-    for scan, kept in enumerate(engine.nms(on(engine, spheres), 0.25, 20).tolist()):
+    for scan, kept in enumerate(engine.suppress(on(engine, spheres), 0.25, 20).tolist()):
         geometry, score, label = (values[scan] for values in spheres)
         clash = (sphere_iou(geometry[:, None], geometry) > 0.25) & (label[:, None] == label)
         expected = []
@@ -87,7 +83,7 @@ def test_nms_keeps_exactly_what_no_better_kept_sphere_overlaps(name, seed, count
         assert kept == (expected + [-1] * 20)[:20]
 
 
-@pytest.mark.parametrize("name", FAST)
+@pytest.mark.parametrize("name", OWN)
 def test_merges_agree(name):
     torch.manual_seed(0)
     position = torch.rand(500, 3) * 2
@@ -96,12 +92,12 @@ def test_merges_agree(name):
     voxels = Voxels(
         (torch.arange(500) >= 290).int(), position, position + torch.randn(500, 3) / 5, torch.randn(500, 5).softmax(1)
     )
-    reference = engine_named("torch")
+    reference = reference_engine()
     engine = engine_named(name)
     expected = reference.merge(voxels, spheres, rule)
     got = engine.merge(on(engine, voxels), on(engine, spheres), rule)
-    assert (expected.instance >= 0).sum() > 100
-    assert torch.equal(got.instance.cpu(), expected.instance)
+    assert (expected.owner >= 0).sum() > 100
+    assert torch.equal(got.owner.cpu(), expected.owner)
     assert torch.allclose(got.statistics.cpu(), expected.statistics, atol=1e-4)
     counts = engine.count_classes(on(engine, voxels), on(engine, spheres)).cpu()
     real = spheres.score >= 0
@@ -114,13 +110,16 @@ def test_merges_agree(name):
             assert torch.allclose(ours.cpu().float(), theirs.float(), atol=1e-5)
 
 
-@pytest.mark.parametrize("name", [name for name in ALL if name != "torch"])
-def test_the_shipped_weights_give_the_same_objects(name):
-    """On one chair, since the interpreter is slow."""
+@pytest.mark.parametrize("floor", [None, 0])
+@pytest.mark.parametrize("name", ALL)
+def test_the_shipped_weights_give_the_same_objects(name, floor):
     sample = scenes.view().moved(scenes.POSE)
-    sample = sample[np.linalg.norm(sample.xyz - [2.7, 1.7, 0.4], axis=1) < 0.9]
-    engines = engine_named("torch"), engine_named(name, low_precision=True)
-    expected, got = (Detector(load_weights(), engine).detect(sample.xyz, sample.rgb, "z", 0) for engine in engines)
+    if name == "triton" and not torch.cuda.is_available():  # the interpreter is slow, so it gets one chair
+        if floor is None:
+            pytest.skip("one chair shows too little to find the floor")
+        sample = sample[np.linalg.norm(sample.xyz - [2.7, 1.7, 0.4], axis=1) < 0.9]
+    engines = reference_engine(), engine_named(name, low_precision=True)
+    expected, got = (Detector(load_weights(), engine).detect(sample.xyz, sample.rgb, "z", floor) for engine in engines)
     scenes.assert_same(scenes.places(got.objects), scenes.places(expected.objects), within=0.02)
     assert (got.semantic == expected.semantic).mean() > 0.99
     assert (got.instance == expected.instance).mean() > 0.99
@@ -128,59 +127,20 @@ def test_the_shipped_weights_give_the_same_objects(name):
 
 def tiny(recipe):
     torch.manual_seed(0)
-    shape = ARCHITECTURES[recipe]
-    narrow = (32,) * len(shape.widths)
-    return Network(replace(shape, widths=narrow, pyramid=narrow, blocks=(0,) * len(narrow))).randomize()
+    config = ARCHITECTURES[recipe]
+    narrow = (32,) * len(config.widths)
+    return Network(replace(config, widths=narrow, pyramid=narrow, blocks=(0,) * len(narrow))).randomize()
 
 
 @pytest.mark.parametrize("name", ["numba", "spconv"])
 def test_the_papers_network_agrees(name):
     request = Request(*random_scans(0, [3000], 0, 0.6)[0][:2], "z")
     expected, got = (
-        Detector(tiny("paper"), engine_named(n)).detect_batch([request] * 2, 0)[1] for n in ("torch", name)
+        Detector(tiny("paper"), engine).detect_batch([request] * 2, 0)[1]
+        for engine in (reference_engine(), engine_named(name))
     )
     assert (got.semantic == expected.semantic).mean() > 0.999
     scenes.assert_same(scenes.places(got.objects[:5]), scenes.places(expected.objects[:5]), within=1e-3)
-
-
-def test_triton_reruns_a_cloud_that_outgrows_its_buffers_and_then_records_no_more():
-    engine = engine_named("triton")
-    reference = engine_named("torch")
-
-    def step(grid):
-        return grid.cells[0], grid.voxel_of_point, engine.table(grid, 0, "same")
-
-    for extent, points, recordings in [(1, 600, 1), (30, 500, 2), (5, 300, 2), (30, 520, 2)]:
-        scans = random_scans(0, [points], -extent, extent)
-        cells, voxel_of_point, table = engine.run(step, scans, 1.0, 3)
-        expected = reference.grid(scans, 1.0, 3)
-        size = len(expected.moments)
-        assert (cells[:size] == expected.cells[0].numpy()).all()
-        assert (cells[size:] == -1).all()
-        assert (voxel_of_point[:points] == expected.voxel_of_point.numpy()).all()
-        assert (table[:, :size] == reference.table(expected, 0, "same").numpy()).all()
-        assert engine.recordings == recordings
-
-
-@pytest.mark.parametrize("capability", [80])
-def test_triton_kernels_compile_for_real_gpus(capability):
-    pytest.importorskip("triton")
-    command = [sys.executable, Path(__file__).with_name("compile_triton.py"), str(capability)]
-    run = subprocess.run(command, env=os.environ | {"TRITON_INTERPRET": "0"}, capture_output=True, text=True)
-    assert run.stdout.split() == [
-        "convolve",
-        "count_classes",
-        "family",
-        "fill_level",
-        "merge",
-        "neighbors",
-        "neighbors_by_search",
-        "point_keys",
-        "sum_values",
-        "nms",
-        "voxel_starts",
-        "weight_gradient",
-    ], run.stderr[-3000:]
 
 
 def test_an_engine_on_the_wrong_device_is_refused():

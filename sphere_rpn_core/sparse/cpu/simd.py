@@ -12,12 +12,12 @@ from numba import types
 from numba.core.cgutils import for_range, get_or_insert_function
 from numba.extending import intrinsic
 
-_FEATURES = (numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten()).split(",")
-HAS_BFLOAT16 = "+avx512bf16" in _FEATURES
+CPU_FEATURES = (numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten()).split(",")
+HAS_BFLOAT16 = "+avx512bf16" in CPU_FEATURES
 # Lanes in a register, and a tile of rows by columns that leaves a few registers free: of 32, of 16, and of Arm's 32.
-if "+avx512f" in _FEATURES:
+if "+avx512f" in CPU_FEATURES:
     LANES, ROWS, COLUMNS = 16, 8, 32
-elif "+avx2" in _FEATURES:
+elif "+avx2" in CPU_FEATURES:
     LANES, ROWS, COLUMNS = 8, 4, 16
 else:
     LANES, ROWS, COLUMNS = 4, 4, 16

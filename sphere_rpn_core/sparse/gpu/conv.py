@@ -4,7 +4,8 @@ import triton
 import triton.language as tl
 
 
-@triton.jit
+# Only the tile is a constant. So a network needs a handful of variants, and no size of cloud needs another.
+@triton.jit(do_not_specialize=["offsets", "has_residual", "relu"])
 def convolve(
     x: tl.tensor,
     weight: tl.tensor,
@@ -14,11 +15,11 @@ def convolve(
     cells: tl.tensor,
     out: tl.tensor,
     rows: tl.tensor,
-    offsets: tl.constexpr,
-    inputs: tl.constexpr,
-    outputs: tl.constexpr,
-    has_residual: tl.constexpr,
-    relu: tl.constexpr,
+    offsets: tl.tensor,
+    inputs: tl.tensor,
+    outputs: tl.tensor,
+    has_residual: tl.tensor,
+    relu: tl.tensor,
     block: tl.constexpr,
     columns: tl.constexpr,
     depth: tl.constexpr,
@@ -38,9 +39,9 @@ def convolve(
             weights = tl.load(weight + (offset * inputs + channel[:, None]) * outputs + column[None, :])
             total = tl.dot(gathered, weights, total, input_precision="ieee")
         total += tl.load(bias + column)[None, :]
-        if has_residual:
+        if has_residual != 0:
             total += tl.load(residual + place, inside[:, None], 0.0)
-        if relu:
+        if relu != 0:
             total = tl.maximum(total, 0.0)
     tl.store(out + place, total.to(out.dtype.element_ty), inside[:, None])
 
@@ -52,8 +53,8 @@ def weight_gradient(
     table: tl.tensor,
     parts: tl.tensor,
     rows: tl.tensor,
-    inputs: tl.constexpr,
-    outputs: tl.constexpr,
+    inputs: tl.tensor,
+    outputs: tl.tensor,
     share: tl.constexpr,
     block: tl.constexpr,
     columns: tl.constexpr,

@@ -19,7 +19,7 @@ def _squared_distance(first: tl.tensor, first_mask: tl.tensor, second: tl.tensor
     return x * x + y * y + z * z
 
 
-@triton.jit
+@triton.jit(do_not_specialize=["count"])
 def nms(
     geometry: tl.tensor,
     score: tl.tensor,
@@ -79,8 +79,10 @@ def count_classes(
         label = tl.arange(0, class_width)[None, :]
         live = tl.load(score + sphere, tl.arange(0, width) < count, -1.0) >= 0
         inside = _within(position + 3 * row, mine, geometry + 4 * sphere, live, 1.0)
-        likely = tl.load(probability + row[:, None] * classes + label, mine[:, None] & (label < classes), 0.0)
-        summed = tl.dot(tl.trans(inside.to(tl.float16)), likely.to(tl.float16))
+        class_probability = tl.load(
+            probability + row[:, None] * classes + label, mine[:, None] & (label < classes), 0.0
+        )
+        summed = tl.dot(tl.trans(inside.to(tl.float16)), class_probability.to(tl.float16))
         tl.atomic_add(counts + sphere[:, None] * classes + label, summed, summed > 0, "relaxed")
 
 
@@ -114,15 +116,17 @@ def merge(
         live = scores >= 0
         center = geometry + 4 * sphere
         allowed = _within(position + 3 * row, mine, center, live, reach)
-        likely = tl.load(probability + row[:, None] * classes + tl.load(label + sphere, live, 0)[None, :], allowed, 0.0)
+        class_probability = tl.load(
+            probability + row[:, None] * classes + tl.load(label + sphere, live, 0)[None, :], allowed, 0.0
+        )
         miss = _squared_distance((vote + 3 * row)[:, None], mine[:, None], center[None, :], live[None, :])
-        claims = _claim(scores[None, :], likely, miss, tl.load(center + 3, live, 1.0)[None, :], sharpness)
-        claims = tl.where(allowed & (likely >= min_probability), claims, 0.0)
+        claims = _claim(scores[None, :], class_probability, miss, tl.load(center + 3, live, 1.0)[None, :], sharpness)
+        claims = tl.where(allowed & (class_probability >= min_probability), claims, 0.0)
         winner = tl.where(tl.max(claims, 1) > 0, tl.argmax(claims, 1), -1)
         tl.store(instance + row, winner, mine)
         won = (winner[:, None] == index[None, :]).to(tl.float32)
         claimed = tl.sum(claims, 0)
         tl.atomic_add(statistics + 4 * sphere, tl.sum(won, 0), claimed > 0, "relaxed")
-        tl.atomic_add(statistics + 4 * sphere + 1, tl.sum(won * likely, 0), claimed > 0, "relaxed")
+        tl.atomic_add(statistics + 4 * sphere + 1, tl.sum(won * class_probability, 0), claimed > 0, "relaxed")
         tl.atomic_add(statistics + 4 * sphere + 2, tl.sum(won * claims, 0), claimed > 0, "relaxed")
         tl.atomic_add(statistics + 4 * sphere + 3, claimed, claimed > 0, "relaxed")

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ...util.arrays import Array
 from ..grid import Scan
-from .voxels import HEADER
+from .voxels import COLORED_WORD, END_WORD, HEADER
 
 
 def bucket(size: int, least: int) -> int:
@@ -49,8 +49,9 @@ class Upload:
         for row, scan in zip(header, scans, strict=True):
             start = end
             end += len(scan.xyz)
-            row[:12] = (scan.to_gravity / np.float32(voxel_size)).ravel().view(np.int32)
-            row[12:14] = end, scan.rgb is not None
+            row[:END_WORD] = (scan.to_gravity / np.float32(voxel_size)).ravel().view(np.int32)
+            row[END_WORD] = end
+            row[COLORED_WORD] = scan.rgb is not None
             xyz[start:end] = scan.xyz
             if scan.rgb is not None:
                 rgb[start:end] = scan.rgb

@@ -8,7 +8,10 @@ from .shared import device_function
 
 NO_KEY = 2**63 - 1
 PLACE_STEPS = 1 << 16  # sums are integers, so their order cannot change them
-HEADER = 16  # words for each scan: its (3, 4) pose in voxels, where its points end, and whether they have color
+# A scan's header has HEADER words: its (3, 4) pose in voxels, where its points end, and whether they have color.
+HEADER = 16
+END_WORD = 12
+COLORED_WORD = 13
 
 _spread = device_function(formulas.spread)
 _HALF = tl.constexpr(formulas.HALF_EXTENT)
@@ -16,6 +19,8 @@ _BITS = tl.constexpr(formulas.AXIS_BITS)
 _NO_KEY = tl.constexpr(NO_KEY)
 _PLACE_STEPS = tl.constexpr(PLACE_STEPS)
 _HEADER = tl.constexpr(HEADER)
+_END_WORD = tl.constexpr(END_WORD)
+_COLORED_WORD = tl.constexpr(COLORED_WORD)
 
 
 @triton.jit
@@ -29,7 +34,7 @@ def _key(scan: tl.tensor, x: tl.tensor, y: tl.tensor, z: tl.tensor, level: tl.te
     return scan.to(tl.int64) << 3 * (_BITS - level) | _spread(i) << 2 | _spread(j) << 1 | _spread(k)
 
 
-@triton.jit
+@triton.jit(do_not_specialize=["scans"])
 def point_keys(
     poses: tl.tensor,
     header: tl.tensor,
@@ -38,14 +43,14 @@ def point_keys(
     keys: tl.tensor,
     cells: tl.tensor,
     values: tl.tensor,
-    scans: tl.constexpr,
+    scans: tl.tensor,
     block: tl.constexpr,
 ) -> None:
     """Each point's key and cell, and the nine values that it adds to its voxel. `poses` is `header` as floats."""
     point = tl.program_id(0).to(tl.int64) * block + tl.arange(0, block)
     scan = tl.zeros([block], tl.int32)
     for earlier in range(scans):
-        scan += (point >= tl.load(header + earlier * _HEADER + 12)).to(tl.int32)
+        scan += (point >= tl.load(header + earlier * _HEADER + _END_WORD)).to(tl.int32)
     valid = scan < scans
     pose = poses + tl.minimum(scan, scans - 1) * _HEADER
     a, b, c = (
@@ -68,7 +73,7 @@ def point_keys(
     tl.store(values + 9 * point, ((x - i) * _PLACE_STEPS).to(tl.int32))
     tl.store(values + 9 * point + 1, ((y - j) * _PLACE_STEPS).to(tl.int32))
     tl.store(values + 9 * point + 2, ((z - k) * _PLACE_STEPS).to(tl.int32))
-    colored = tl.load(header + scan * _HEADER + 13, valid, 0)
+    colored = tl.load(header + scan * _HEADER + _COLORED_WORD, valid, 0)
     brightness = tl.zeros([block], tl.int32)
     for channel in tl.static_range(3):
         value = tl.load(rgb + 3 * point + channel, colored > 0, 0).to(tl.int32)
@@ -90,7 +95,7 @@ def voxel_starts(keys: tl.tensor, starts: tl.tensor, points: tl.tensor, block: t
     tl.store(starts + level.to(tl.int64) * points + point, first.to(tl.int32))
 
 
-@triton.jit
+@triton.jit(do_not_specialize=["level"])
 def fill_level(
     order: tl.tensor,
     point_cells: tl.tensor,
@@ -191,9 +196,9 @@ def neighbors(
     tl.store(table + offset * rows + row, child, row < rows)
 
 
-@triton.jit
+@triton.jit(do_not_specialize=["steps"])
 def neighbors_by_search(
-    cells: tl.tensor, table: tl.tensor, rows: tl.tensor, level: tl.tensor, steps: tl.constexpr, block: tl.constexpr
+    cells: tl.tensor, table: tl.tensor, rows: tl.tensor, level: tl.tensor, steps: tl.tensor, block: tl.constexpr
 ) -> None:
     """For the top level, which has no parents: a binary search of `steps` among its sorted cells."""
     offset = tl.arange(0, 32)[:, None]
