@@ -1,4 +1,4 @@
-"""From the network's predictions to objects: suppression, the top 100, and the merge with the semantics (section 4.1).
+"""From the network's predictions to objects: NMS, the top 100, and the merge with the semantics (section 4.1).
 
 Nothing here waits for the device or depends on a count, so that a GPU can record it.
 """
@@ -16,12 +16,12 @@ from .network import Prediction
 
 NMS_IOU = 0.25
 PROPOSALS = 100
-CANDIDATES = 4096  # for each scan, the best locations that suppression looks at
+CANDIDATES = 4096  # for each scan, the best locations that NMS looks at
 SOFT_MERGE = MergeRule(reach=1.2, min_probability=0.15, sharpness=3.0)
 PAPER_MERGE = MergeRule(reach=1.0, min_probability=0.5, sharpness=0.0)
 MIN_KEPT = 0.35  # of its claims, for a sphere to stay in the second round of the merge
 WELL_SEEN = 0.08  # square metres; an object that shows less loses score
-_UNCHANGED_RADIUS = 0.8  # metres; for suppression smaller spheres shrink and larger ones grow...
+_UNCHANGED_RADIUS = 0.8  # metres; for NMS smaller spheres shrink and larger ones grow...
 _RADIUS_FACTORS = (0.7, 1.25)  # ...by at most these
 
 
@@ -42,7 +42,7 @@ class Decoded(NamedTuple):
 def decode(config: Architecture, engine: TorchEngine, grid: Grid, predicted: Prediction) -> Decoded:
     candidates, rows = _candidates(predicted, grid.scans)
     compared = _by_size(candidates) if config.class_head else candidates
-    spheres = candidates.take(engine.suppress(compared, NMS_IOU, PROPOSALS))
+    spheres = candidates.take(engine.nms(compared, NMS_IOU, PROPOSALS))
     probability, semantic = engine.classify(predicted.semantic, hard=not config.class_head)
     position = grid.positions()
     voxels = Voxels(grid.cells[0][:, 0], position, position + predicted.vote, probability)
@@ -68,7 +68,7 @@ def _opinions(predicted: Prediction, candidates: Spheres, rows: Tensor) -> Tenso
 
 
 def _by_size(spheres: Spheres) -> Spheres:
-    """For suppression. The spheres of chairs that touch overlap much, and those of one large object's halves little."""
+    """For NMS. The spheres of chairs that touch overlap much, and those of one large object's halves little."""
     center, radius = spheres.geometry.split([3, 1], 2)
     return spheres._replace(
         geometry=torch.cat([center, radius * (radius / _UNCHANGED_RADIUS).clamp(*_RADIUS_FACTORS)], 2)
@@ -81,7 +81,7 @@ def _paper_merge(config: Architecture, engine: TorchEngine, voxels: Voxels, sphe
     for name in config.background_classes:
         counts[..., config.classes.index(name)] = -1
     spheres = spheres._replace(label=counts.argmax(2))
-    return spheres, engine.merge(voxels, spheres, PAPER_MERGE).owner
+    return spheres, engine.merge(voxels, spheres, PAPER_MERGE).instance
 
 
 def _soft_merge(config: Architecture, engine: TorchEngine, voxels: Voxels, spheres: Spheres) -> tuple[Spheres, Tensor]:

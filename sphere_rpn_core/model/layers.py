@@ -5,8 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ..sparse.engine import Filter, TorchEngine
-from ..sparse.grid import OFFSETS, Grid, Kind
+from ..sparse.engine import TorchEngine
+from ..sparse.grid import OFFSETS, Filter, Grid, Kind
 
 
 class Context(NamedTuple):

@@ -195,7 +195,7 @@ class TorchEngine:
         best, label = logits.max(1)
         return (logits == best[:, None]).float() if hard else logits.softmax(1), label.to(torch.uint8)
 
-    def suppress(self, candidates: Spheres, max_iou: float, keep: int) -> Tensor:
+    def nms(self, candidates: Spheres, max_iou: float, keep: int) -> Tensor:
         """(scans, keep) rows that survive greedy NMS among spheres of one label, best first; then -1."""
         # Each choice depends on those before it. As tensor operations, that is thousands of tiny launches.
         on_host = (values.detach().cpu().contiguous().numpy() for values in candidates)

@@ -84,7 +84,7 @@ class MergeRule(NamedTuple):
 
 
 class Merged(NamedTuple):
-    owner: Tensor  # (V,) int32 index into its scan's spheres, or -1
+    instance: Tensor  # (V,) int32 index into its scan's spheres, or -1
     # (scans, K, 4) for each sphere: voxels won, their summed probability, the summed claims on them, and the summed
     # claims on all voxels that it could take
     statistics: Tensor

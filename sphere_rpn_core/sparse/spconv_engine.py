@@ -47,8 +47,8 @@ class SpconvEngine(TorchEngine):
     def classify(self, logits: Tensor, hard: bool) -> tuple[Tensor, Tensor]:
         return self._helper.classify(logits, hard)
 
-    def suppress(self, candidates: Spheres, max_iou: float, keep: int) -> Tensor:
-        return self._helper.suppress(candidates, max_iou, keep)
+    def nms(self, candidates: Spheres, max_iou: float, keep: int) -> Tensor:
+        return self._helper.nms(candidates, max_iou, keep)
 
     def count_classes(self, voxels: Voxels, spheres: Spheres) -> Tensor:
         return self._helper.count_classes(voxels, spheres)

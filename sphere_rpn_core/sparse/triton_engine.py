@@ -209,7 +209,7 @@ class TritonEngine(TorchEngine):
         )
         return parts.sum(0)
 
-    def suppress(self, candidates: Spheres, max_iou: float, keep: int) -> Tensor:
+    def nms(self, candidates: Spheres, max_iou: float, keep: int) -> Tensor:
         scans, count = candidates.score.shape
         kept = candidates.label.new_empty(scans, keep)
         width = max(_NMS_WIDTH, next_power_of_2(count))

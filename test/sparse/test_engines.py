@@ -73,7 +73,7 @@ def on(engine, values):
 def test_nms_keeps_exactly_what_no_better_kept_sphere_overlaps(name, seed, count):
     spheres = random_spheres(seed, count)
     engine = engine_named(name)
-    for scan, kept in enumerate(engine.suppress(on(engine, spheres), 0.25, 20).tolist()):
+    for scan, kept in enumerate(engine.nms(on(engine, spheres), 0.25, 20).tolist()):
         geometry, score, label = (values[scan] for values in spheres)
         clash = (sphere_iou(geometry[:, None], geometry) > 0.25) & (label[:, None] == label)
         expected = []
@@ -96,8 +96,8 @@ def test_merges_agree(name):
     engine = engine_named(name)
     expected = reference.merge(voxels, spheres, rule)
     got = engine.merge(on(engine, voxels), on(engine, spheres), rule)
-    assert (expected.owner >= 0).sum() > 100
-    assert torch.equal(got.owner.cpu(), expected.owner)
+    assert (expected.instance >= 0).sum() > 100
+    assert torch.equal(got.instance.cpu(), expected.instance)
     assert torch.allclose(got.statistics.cpu(), expected.statistics, atol=1e-4)
     counts = engine.count_classes(on(engine, voxels), on(engine, spheres)).cpu()
     real = spheres.score >= 0
