@@ -12,9 +12,12 @@ NEWER_THAN_APT = ["coverage>=7.6.1", "packaging>=24.2"]
 
 setup(
     install_requires=[
+        "huggingface-hub>=0.30",
         "laspy[lazrs,pyproj]>=2.5",
         "numba>=0.61",
         "numpy>=1.24,<2" if on_older_ros else "numpy>=1.24",
+        "onnx>=1.16",
+        "onnxruntime>=1.20",
         "opencv-python-headless>=4.5",
         "pillow>=10.1",
         "python-neo-lzf>=0.3.5",

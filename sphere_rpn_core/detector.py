@@ -1,4 +1,6 @@
-"""points -> gravity-aligned frame -> voxels -> network -> spheres -> objects"""
+r"""points -> gravity-aligned frame -> voxels -> network -> spheres -> objects
+\-> picture -> image model ------------------/
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -9,11 +11,13 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
+from torch import Tensor
 
 from .cloud.checks import checked_colors, checked_points
 from .cloud.gravity import GravityFrame, Up, gravity_hypotheses, near_origin
 from .geometry.downsample import odd_stride
 from .model.decode import Decoded, decode
+from .model.host_copy import flattened, restored
 from .model.instances import detections_of
 from .model.network import Network
 from .model.weights import SHIPPED, load_weights
@@ -23,6 +27,10 @@ from .sparse.engine import TorchEngine
 from .sparse.grid import Grid, Scan
 from .util.arrays import Array
 from .util.choices import MIN_SCORE
+from .vision.branch import PictureBranch, View
+from .vision.loader import ImageModelLoader
+from .vision.picture import Picture, picture_of
+from .vision.storage import head_of
 
 # For choosing which way is up.
 _TRIAL_POINTS = 2_000_000
@@ -41,11 +49,15 @@ class Request(NamedTuple):
     up: Up = "auto"
     floor: float | None = None
     gravity_frame: GravityFrame | None = None  # in place of `up` and `floor`, from a caller that has found it already
+    picture: Picture | None = None  # the camera's own; without it, one is rebuilt from the cloud if that can be done
+    points_alone: bool = False
 
 
 class Detector:
-    def __init__(self, network: Network, engine: TorchEngine) -> None:
+    def __init__(self, network: Network, engine: TorchEngine, image_model: ImageModelLoader | None = None) -> None:
         self.network = network.fold(engine)
+        self.image_model = image_model or ImageModelLoader("none", engine.device)
+        self._picture_branch = network.attachment and PictureBranch(network.config, head_of(network.attachment))
         self.engine = engine
         self.classes = network.config.classes
         self.object_classes = network.config.object_classes
@@ -54,9 +66,27 @@ class Detector:
         self._one_at_a_time = Lock()
 
     @classmethod
-    def load(cls, path: str | Path | None = None, device: str = "auto", engine: str = "auto") -> "Detector":
-        """The shipped weights unless `path` names others, on the GPU if there is one."""
-        return cls(load_weights(Path(path).expanduser() if path else SHIPPED), choose_engine(engine, device))
+    def load(
+        cls,
+        path: str | Path | None = None,
+        device: str = "auto",
+        engine: str = "auto",
+        image_model: str | Path = "auto",
+        wait_for_download: bool = True,
+    ) -> "Detector":
+        """The shipped weights unless `path` names others, on the GPU if there is one.
+
+        `image_model` is "auto" for the hub's, which is downloaded once; "none" for points alone; or a folder.
+        """
+        network = load_weights(Path(path).expanduser() if path else SHIPPED)
+        chosen = choose_engine(engine, device)
+        setting = image_model if network.attachment else "none"
+        return cls(network, chosen, ImageModelLoader(setting, chosen.device, wait_for_download))
+
+    @property
+    def image_model_status(self) -> str:
+        """Whether the picture is used and, if not, why."""
+        return self.image_model.status if self._picture_branch else "off: these weights use points alone"
 
     def detect(
         self,
@@ -81,7 +111,8 @@ class Detector:
         config = self.network.config
         gravity_frames, scans = zip(*map(self.align, requests), strict=True)
         with self._one_at_a_time, torch.inference_mode():
-            decoded = Decoded(*self.engine.run(self._on_device, scans, config.voxel_size, config.levels))
+            views = [self._view(*parts) for parts in zip(requests, gravity_frames, scans, strict=True)]
+            decoded = self._decode(scans, views)
         point_ranges = pairwise(np.cumsum([0, *(len(scan.xyz) for scan in scans)]))
         return [
             detections_of(config, decoded, scan, slice(*points), gravity_frames[scan], threshold)
@@ -106,7 +137,7 @@ class Detector:
         rows = stride * np.flatnonzero(np.abs(xyz[::stride] - hypotheses[0].origin).max(1) < _TRIAL_REACH)
         points = xyz[rows]
         colors = None if rgb is None else rgb[rows]
-        trials = [Request(points, colors, gravity_frame=hypothesis) for hypothesis in hypotheses]
+        trials = [Request(points, colors, gravity_frame=hypothesis, points_alone=True) for hypothesis in hypotheses]
         evidence = [self._evidence_of_up(found) for found in self.detect_batch(trials, _TRIAL_MIN_SCORE)]
         evidence[0] = _FIRST_CHOICE_GAIN * evidence[0] + _FIRST_CHOICE_BONUS
         return hypotheses[int(np.argmax(evidence))]
@@ -114,6 +145,26 @@ class Detector:
     def _evidence_of_up(self, found: Detections) -> float:
         telling = [detected for detected in found.objects if not self.traits[detected.label].same_upside_down]
         return sum(detected.score**_SCORE_POWER for detected in telling)
+
+    def _view(self, request: Request, gravity_frame: GravityFrame, scan: Scan) -> View | None:
+        image_model = self.image_model.model
+        if image_model is None or self._picture_branch is None or request.points_alone:
+            return None
+        if request.picture is None:
+            picture = picture_of(checked_points(request.xyz), scan.rgb, gravity_frame)
+        else:
+            picture = request.picture.upright(gravity_frame.up)
+        return picture and View(picture, image_model.features(picture.pixels), gravity_frame)
+
+    def _decode(self, scans: Sequence[Scan], views: Sequence[View | None]) -> Decoded:
+        config = self.network.config
+        if self._picture_branch is None or not any(views):
+            return Decoded(*self.engine.run(self._on_device, scans, config.voxel_size, config.levels))
+        arrays = self.engine.run(self._predict, scans, config.voxel_size, config.levels)
+        return self._picture_branch.decode(*restored(config, len(scans), arrays), views)
+
+    def _predict(self, grid: Grid) -> list[Tensor]:
+        return flattened(grid, self.network(self.engine, grid))
 
     def _on_device(self, grid: Grid) -> Decoded:
         return decode(self.network.config, self.engine, grid, self.network(self.engine, grid))

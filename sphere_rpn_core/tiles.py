@@ -46,7 +46,9 @@ def detect_in_tiles(detector: Detector, xyz: ArrayLike, rgb: ArrayLike | None = 
     candidates = []
     for middle, rows in tqdm(_tiles(aligned, floors), "tiles", disable=None, leave=False):
         tile_frame = frame._replace(origin=frame.to_cloud(middle))
-        request = Request(points[rows], None if colors is None else colors[rows], gravity_frame=tile_frame)
+        request = Request(
+            points[rows], None if colors is None else colors[rows], gravity_frame=tile_frame, points_alone=True
+        )
         found = detector.detect_batch([request])[0]
         own = (np.abs(aligned[:2, rows] - middle[:2, None]) <= _HALF_SIDE).all(0)
         semantic[rows[own]] = found.semantic[own]

@@ -114,7 +114,9 @@ class DetectorNode(ManagedNode):
         settings = self._settings
         tune_process(self._threads)
         cv2.setNumThreads(1)
-        detector = Detector.load(settings.weights, settings.device, settings.engine)
+        detector = Detector.load(
+            settings.weights, settings.device, settings.engine, settings.image_model, wait_for_download=False
+        )
         pipeline = Pipeline(detector, settings, self._transforms)
         self.get_logger().info("warming up; the first start on a computer also compiles its kernels")
         warm_up(detector)
@@ -128,6 +130,7 @@ class DetectorNode(ManagedNode):
         engine = self._pipeline().detector.engine
         topics = ", ".join(sensor.topic for sensor in self._session.sensors)
         self.get_logger().info(f"ready on {topics}: {engine.name} engine, {engine.device}, {self._threads} thread(s)")
+        self.get_logger().info(f"image model: {self._pipeline().detector.image_model_status}")
 
     def _deactivate(self) -> None:
         session = self._session
@@ -193,6 +196,10 @@ class DetectorNode(ManagedNode):
         if configured := self._configured:
             engine = configured.pipeline.detector.engine
             facts |= {"engine": engine.name, "device": str(engine.device), "fixed_frame": configured.pipeline.map.frame}
+            detector = configured.pipeline.detector
+            facts["image_model"] = detector.image_model_status
+            if detector.image_model.failed:
+                self.health.problem("image model", detector.image_model_status)
         status = self.health.status(f"{self.get_fully_qualified_name()[1:]}: detector", facts)
         message = DiagnosticArray(status=[status])
         message.header.stamp = self.get_clock().now().to_msg()

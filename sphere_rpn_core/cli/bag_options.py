@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from ..bags.reader import Bag
     from ..bags.sources import Source
 
-_HAVE_OPTIONS = ("points", "weights", "device", "engine", "threads")
+_HAVE_OPTIONS = ("points", "weights", "image_model", "device", "engine", "threads")
 
 
 def add_bag_options(parser: ArgumentParser) -> None:

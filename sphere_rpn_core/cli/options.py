@@ -39,6 +39,12 @@ def add_engine_options(parser: ArgumentParser) -> None:
 
 def add_detector_options(parser: ArgumentParser) -> None:
     parser.add_argument("--weights", type=Path, help="a weights file (default: the shipped one)")
+    parser.add_argument(
+        "--image-model",
+        default="auto",
+        metavar="auto|none|DIR",
+        help="none for points alone, or a folder that holds it",
+    )
     parser.add_argument("--min-score", type=number(float, 0, 1), help="leave out objects that score lower")
     add_engine_options(parser)
 
@@ -51,7 +57,7 @@ def load_detector(options: Namespace) -> "Detector":
     from ..detector import Detector
 
     tune_process(options.threads)
-    detector = Detector.load(options.weights, options.device, options.engine)
+    detector = Detector.load(options.weights, options.device, options.engine, options.image_model)
     if options.min_score is not None:
         detector.min_score = options.min_score
     return detector

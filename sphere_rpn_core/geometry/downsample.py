@@ -7,7 +7,7 @@ import numpy as np
 from ..util.arrays import Array
 from ..util.jit import inlined, kernel
 
-_AXIS_STRIDE = 2_097_143  # a prime near 2**21, so that three axes fit one key
+AXIS_STRIDE = 2_097_143  # a prime near 2**21, so that three axes fit one key
 
 
 def odd_stride(rows: int, about: int) -> int:
@@ -28,6 +28,13 @@ def hash_slot(slots: Array, keys: Array, key: int) -> Any:
 @kernel
 def group_by_voxel(points: Array, size: float) -> tuple[Array, Array]:
     """Each finite point's voxel (N,), and each voxel's first point (V,). Voxels are numbered as they are met."""
+    voxel_of_point, first_point, _, _ = voxel_table(points, size)
+    return voxel_of_point, first_point
+
+
+@kernel
+def voxel_table(points: Array, size: float) -> tuple[Array, Array, Array, Array]:
+    """`group_by_voxel`, and the `slots` and `keys` with which `hash_slot` finds a voxel."""
     side = points.dtype.type(size)
     slots = np.full(1 << int(np.log2(len(points) + 1) + 2), -1, np.int32)
     keys = np.empty(len(points), np.int64)
@@ -37,7 +44,7 @@ def group_by_voxel(points: Array, size: float) -> tuple[Array, Array]:
     for point in range(len(points)):
         key = 0
         for axis in range(3):
-            key = key * _AXIS_STRIDE + int(np.floor(points[point, axis] / side))
+            key = key * AXIS_STRIDE + int(np.floor(points[point, axis] / side))
         slot = hash_slot(slots, keys, key)
         if slots[slot] < 0:
             slots[slot] = voxels
@@ -45,7 +52,7 @@ def group_by_voxel(points: Array, size: float) -> tuple[Array, Array]:
             first_point[voxels] = point
             voxels += 1
         voxel_of_point[point] = slots[slot]
-    return voxel_of_point, first_point[:voxels]
+    return voxel_of_point, first_point[:voxels], slots, keys
 
 
 def voxel_downsample(points: Array, size: float, at_most: int) -> Array:

@@ -2,7 +2,7 @@
 
 import math
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -29,6 +29,13 @@ class Prediction(NamedTuple):
     spheres: Tensor  # (L, 4) center and radius
     logits: Tensor  # (L, classes) with the class head, where the background's are IMPOSSIBLE; else (L, 1) objectness
     boxes: Tensor  # (L, boxes.CHANNELS) with the box head, else (L, 0)
+
+
+class Attachment(NamedTuple):
+    """What travels with a network's weights without being part of it: the readers of the picture."""
+
+    description: dict[str, Any]
+    tensors: dict[str, Tensor]
 
 
 class Backbone(nn.Module):
@@ -87,6 +94,7 @@ class Network(nn.Module):
     def __init__(self, config: Architecture) -> None:
         super().__init__()
         self.config = config
+        self.attachment: Attachment | None = None
         self.backbone = Backbone(config)
         self.pyramid = Pyramid(config)
         width = config.pyramid[config.sphere_levels[0]]

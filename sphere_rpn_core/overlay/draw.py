@@ -36,7 +36,8 @@ def draw_overlay(xyz: Array, rgb: Array | None, found: Detections, picture: Pict
 
     `xyz` and `rgb` are what `found` was detected in. `picture` is the camera's own image, if there is one.
     """
-    picture = picture or picture_of(xyz, rgb) or picture_of(xyz, _shaded_by_range(xyz))
+    picture = picture or picture_of(xyz, rgb, found.gravity_frame)
+    picture = picture or picture_of(xyz, _shaded_by_range(xyz), found.gravity_frame)
     if picture is None:
         return None
     picture = _at_readable_size(picture.upright(found.up))

@@ -12,6 +12,11 @@ from ..util.parameters import Parameters, parameter
 @dataclass(frozen=True)
 class DetectorParameters(Parameters):
     weights: str = parameter("", "A weights file; empty for the shipped one.", live=False)
+    image_model: str = parameter(
+        "auto",
+        "`auto` downloads the image model once; `none` uses points alone; or a folder that holds it.",
+        live=False,
+    )
     device: str = parameter("auto", "`auto`, `cpu`, `cuda` or `cuda:N`.", live=False)
     engine: str = parameter("auto", "What runs the network.", ("auto", *ENGINES), live=False)
     threads: int = parameter(0, "CPU threads for the network; 0 for half of the cores.", (0, 1024), live=False)

@@ -6,7 +6,7 @@ from ..cloud.cloud import Cloud, point_columns
 from ..cloud.depth_image import back_project
 from ..cloud.lens import Lens
 from ..cloud.rvl import decode_rvl
-from ..detector import Detector
+from ..detector import Detector, Request
 from ..geometry.rigid import planar_pose
 from ..sensors.frame import Frame
 from ..sensors.registration import register
@@ -27,6 +27,7 @@ def warm_up(detector: Detector) -> None:
         pipeline.navigator.surroundings(posed)
         pipeline.process([posed])
     _warm_up_images()
+    _warm_up_pictures(detector)
 
 
 def _warm_up_images() -> None:
@@ -34,6 +35,16 @@ def _warm_up_images() -> None:
     xyz = back_project(np.ones((2, 2), np.float32), lens)
     register(xyz, lens, np.zeros((2, 2, 3), np.uint8), lens, planar_pose(x=0.1))
     decode_rvl(np.zeros(8, np.uint8))
+
+
+def _warm_up_pictures(detector: Detector) -> None:
+    """With a wall that has holes: organised, and then not."""
+    lens = Lens(width=80, height=60, fx=80, fy=80, cx=40, cy=30)
+    xyz = back_project(np.full((60, 80), 2, np.float32), lens).reshape(-1, 3)
+    rgb = np.random.default_rng(0).integers(256, size=xyz.shape, dtype=np.uint8)
+    xyz[:200] = np.nan
+    rgb[:200] = 0
+    detector.detect_batch([Request(xyz, rgb, "optical"), Request(xyz[::-1], rgb[::-1], "optical")])
 
 
 def _corner_of_a_room() -> Cloud:

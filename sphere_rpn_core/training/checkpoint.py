@@ -22,11 +22,11 @@ def save_checkpoint(path: Path, network: Network, optimizers: list[Optimizer], p
     for number, optimizer in enumerate(optimizers):
         for parameter, state in optimizer.state_dict()["state"].items():
             tensors |= {f"optimiser/{number}/{parameter}/{name}": value for name, value in state.items()}
-    write_tensors(path, network.config, tensors)
+    write_tensors(path, network, tensors)
 
 
 def restore_checkpoint(path: Path, network: Network, optimizers: list[Optimizer]) -> Progress:
-    config, tensors = read_tensors(path)
+    config, tensors, _ = read_tensors(path)
     if config != network.config:
         raise InputError(f"{path} is from a run with another recipe or other classes; name another --out")
     network.load_state_dict({name: tensors[name] for name in network.state_dict()})

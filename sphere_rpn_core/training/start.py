@@ -18,6 +18,7 @@ def fresh_network(config: Architecture, datasets: Sequence[Dataset]) -> Network:
 def continued_network(old: Network, datasets: Sequence[Dataset], keep_classes: bool) -> Network:
     """With the weights of `old` and the datasets' classes. Its own stay too, under their ids, if `keep_classes`."""
     new = Network(_with_classes_of(old.config, datasets, [old.config] if keep_classes else [])).randomize()
+    new.attachment = old.attachment
     state = new.state_dict()
     with torch.no_grad():
         for name, value in old.state_dict().items():

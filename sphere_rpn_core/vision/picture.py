@@ -1,13 +1,14 @@
 """The colour picture of a single view: the camera's own image, or one that is rebuilt from the cloud."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
+from ..cloud.checks import valid_points
+from ..cloud.gravity import GravityFrame
 from ..cloud.surfels import sample_points
-from ..geometry.rigid import transform_points
+from ..geometry.rigid import planar_pose, transform_points
 from ..util.arrays import Array
 from ..util.jit import kernel
 
@@ -62,22 +63,44 @@ class Picture:
         return Picture(np.rot90(self.pixels), camera, turn @ self.to_camera)
 
 
-def picture_of(xyz: Array, rgb: Array | None) -> Picture | None:
-    """From (N, 3) points and their uint8 colours. None unless a camera at the origin could have taken them."""
+def picture_of(xyz: Array, rgb: Array | None, gravity_frame: GravityFrame | None = None) -> Picture | None:
+    """From (N, 3) points and their uint8 colours. None unless one camera could have taken them.
+
+    The camera is where the `gravity_frame` has it, and the picture upright; without one it is at the origin.
+    """
     if rgb is None:
         return None
+    if gravity_frame is None:
+        return _seen_from_origin(xyz, rgb, None)
+    sensor = np.zeros(3) if gravity_frame.sensor_origin is None else gravity_frame.sensor_origin
+    if sensor.any():
+        xyz = np.where(valid_points(xyz)[:, None], xyz - sensor, np.nan).astype(np.float32)
+    picture = _seen_from_origin(xyz, rgb, gravity_frame.up)
+    if picture is None:
+        return None
+    to_sensor = planar_pose(x=-sensor[0], y=-sensor[1], z=-sensor[2])
+    return replace(picture, to_camera=picture.to_camera @ to_sensor).upright(gravity_frame.up)
+
+
+def _seen_from_origin(xyz: Array, rgb: Array, up: Array | None) -> Picture | None:
     sample = sample_points(xyz)
     if len(sample) < _MIN_POINTS:
         return None
     sample = sample[:: len(sample) // _SAMPLE + 1]
-    to_camera = _looking_at(sample)
-    if to_camera is None:
+    forward = _forward(sample)
+    if forward is None:
         return None
-    return _organized_picture(xyz, rgb, to_camera) or _rebuilt_picture(xyz, rgb, sample, to_camera)
+    # As the usual conventions have it: y is down where z is forward, y is up where -z is, and else z is up.
+    down = np.array([0, np.sign(forward[2]), 0]) if np.abs(forward).argmax() == 2 else np.array([0, 0, -1.0])
+    if organized := _organized_picture(xyz, rgb, _optical_axes(forward, down)):
+        return organized
+    if up is not None and abs(up @ forward) < _ALONG_AXIS_COSINE and np.abs(forward).max() < 1:
+        down = -up  # the cloud's axes are not the camera's, so they say nothing of its roll
+    return _rebuilt_picture(xyz, rgb, sample, _optical_axes(forward, down))
 
 
-def _looking_at(points: Array) -> Array | None:
-    """(4, 4) into the optical axes of a camera at the origin that has the points in view, if one can."""
+def _forward(points: Array) -> Array | None:
+    """Where a camera at the origin looks that has the points in view, if one can."""
     rays = points / np.linalg.norm(points, axis=1, keepdims=True)
     forward = rays.mean(0)
     forward /= np.linalg.norm(forward) + 1e-12
@@ -86,8 +109,11 @@ def _looking_at(points: Array) -> Array | None:
         forward = np.eye(3)[axis] * np.sign(forward[axis])
     if (rays @ forward < _MAX_OFF_AXIS_COSINE).mean() > _MAX_OFF_AXIS_SHARE:
         return None
-    # As the usual conventions have it: y is down where z is forward, y is up where -z is, and else z is up.
-    down = np.array([0, np.sign(forward[2]), 0]) if axis == 2 else np.array([0, 0, -1.0])
+    return np.asarray(forward)
+
+
+def _optical_axes(forward: Array, down: Array) -> Array:
+    """(4, 4) from the cloud into them."""
     right = np.cross(down, forward)
     right /= np.linalg.norm(right)
     to_camera = np.eye(4)
@@ -115,7 +141,7 @@ def _organized_picture(xyz: Array, rgb: Array, to_camera: Array) -> Picture | No
         return None
     pixels = rgb.reshape(height, width, 3)
     has_color = _has_color(xyz, rgb).reshape(height, width)
-    return Picture(_filled(pixels, has_color), Pinhole(fx, fy, cx, cy), to_camera)
+    return Picture(filled(pixels, has_color), Pinhole(fx, fy, cx, cy), to_camera)
 
 
 def _grid_width(rows: Array, x: Array, points: int) -> int | None:
@@ -157,7 +183,7 @@ def _rebuilt_picture(xyz: Array, rgb: Array, sample: Array, to_camera: Array) ->
     if hidden_share > _MAX_HIDDEN_SHARE or (counts > 0).mean() < _MIN_FILLED_SHARE:
         return None
     colors = (sums[..., :3] // counts.clip(1)).astype(np.uint8)
-    return Picture(_filled(colors, counts[..., 0] > 0), camera, to_camera)
+    return Picture(filled(colors, counts[..., 0] > 0), camera, to_camera)
 
 
 @kernel
@@ -185,9 +211,25 @@ def _splat(xyz: Array, rgb: Array, rotation: Array, camera: Array, height: int, 
     return sums, hidden / max(shared, 1)
 
 
+def filled(pixels: Array, known: Array) -> Array:
+    """Each pixel that is not `known` takes the colour of a near one that is."""
+    return pixels if known.all() else _filled(np.ascontiguousarray(pixels), np.ascontiguousarray(known))
+
+
+@kernel
 def _filled(pixels: Array, known: Array) -> Array:
-    """Each pixel that is not `known` takes the colour of the nearest one that is."""
-    if known.all():
-        return pixels
-    nearest = ndimage.distance_transform_cdt(~known, return_distances=False, return_indices=True)
-    return np.asarray(pixels[tuple(nearest)])
+    """Two sweeps of a city-block distance transform, which carry the colours along."""
+    height, width = known.shape
+    result = pixels.copy()
+    distance = np.where(known, np.int32(0), np.int32(height + width))
+    for step in (1, -1):
+        for row in range(height) if step > 0 else range(height - 1, -1, -1):
+            for column in range(width) if step > 0 else range(width - 1, -1, -1):
+                if known[row, column]:
+                    continue
+                for i, j in ((row - step, column), (row, column - step)):
+                    if 0 <= i < height and 0 <= j < width and distance[i, j] + 1 < distance[row, column]:
+                        distance[row, column] = distance[i, j] + 1
+                        for channel in range(3):
+                            result[row, column, channel] = result[i, j, channel]
+    return result
