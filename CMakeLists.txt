@@ -20,13 +20,15 @@ endif()
 find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
+find_package(builtin_interfaces REQUIRED)
 find_package(geometry_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 find_package(vision_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
-  msg/FoundObject.msg msg/Sphere.msg msg/SphereArray.msg srv/FindObjects.srv srv/MapFile.srv
-  DEPENDENCIES geometry_msgs std_msgs vision_msgs
+  msg/FoundObject.msg msg/MovingObject.msg msg/MovingObjectArray.msg msg/Sphere.msg msg/SphereArray.msg
+  srv/DeleteObject.srv srv/EditObject.srv srv/FindObjects.srv srv/MapFile.srv
+  DEPENDENCIES builtin_interfaces geometry_msgs std_msgs vision_msgs
 )
 
 ament_python_install_package(sphere_rpn_core)

@@ -27,4 +27,6 @@
     obstacle_max_height: 2.0
     obstacle_range: 5.0
     keepout_margins: "0.15, chair: 0.25"
-    max_objects: 1000
+    max_objects: 10000
+    map_file: ""
+    respawn_dir: ""

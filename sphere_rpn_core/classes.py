@@ -60,6 +60,23 @@ _COLORS = (
     0x1F77B4, 0xFFBB78, 0xF2C200, 0x8C564B, 0xFF6F61, 0xD62728, 0x9EDAE5, 0x9467BD, 0xE377C2, 0x17BECF, 0xF7A1C4,
     0xBCBD22, 0xFF7F0E, 0x00A087, 0x2CA02C, 0x5254A3, 0xCE6DBD, 0x637939, 0xB8C2CC, 0xA9BFA0, 0x7F7F7F, 0xFF1493,
 )  # fmt: skip
+_SYNONYMS = {
+    "bathtub": ("bath", "tub"),
+    "bed": ("cot", "bunk bed"),
+    "bookshelf": ("bookcase", "shelf", "shelves", "shelving", "rack"),
+    "cabinet": ("cupboard", "wardrobe", "closet", "dresser", "sideboard", "chest of drawers"),
+    "chair": ("armchair", "office chair", "seat"),
+    "counter": ("countertop", "worktop", "kitchen counter"),
+    "curtain": ("drape", "drapes"),
+    "desk": ("workstation",),
+    "person": ("people", "human", "pedestrian"),
+    "picture": ("painting", "poster", "photo"),
+    "refrigerator": ("fridge", "freezer"),
+    "sink": ("basin", "washbasin"),
+    "sofa": ("couch", "settee", "loveseat"),
+    "table": ("dining table", "coffee table"),
+    "toilet": ("wc", "loo", "lavatory"),
+}
 _OWN_CLASS_SATURATION = 0.7
 _OWN_CLASS_BRIGHTNESS = 230
 _SEPARATORS = r"[\s_-]+"
@@ -105,8 +122,9 @@ def color_of(label: str) -> tuple[int, int, int]:
 
 
 def known_class(typed: str, classes: Sequence[str]) -> str:
-    """The class that a user means by `typed`, whatever its letter case and word separators."""
-    by_spelling = {spelling(name): name for name in classes}
+    """The class that a user means by `typed`: its name or an everyday one, in any letter case, with any separators."""
+    by_spelling = {spelling(word): name for name in classes for word in _SYNONYMS.get(name, ())}
+    by_spelling |= {spelling(name): name for name in classes}  # a user's own class goes before a synonym
     if spelling(typed) in by_spelling:
         return by_spelling[spelling(typed)]
     nearest = difflib.get_close_matches(spelling(typed), by_spelling, n=1, cutoff=0)[0]

@@ -9,7 +9,7 @@ from .cloud.gravity import GravityFrame
 from .geometry.boxes import Box
 from .util.arrays import Array
 
-__all__ = ["Box", "DetectedObject", "Detections"]
+__all__ = ["Box", "DetectedObject", "Detections", "MovingObject"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,3 +62,14 @@ class Detections:
     def of_first_points(self, count: int) -> "Detections":
         """With the same objects, and the labels of the first `count` points alone."""
         return replace(self, instance=self.instance[:count], semantic=self.semantic[:count])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MovingObject:
+    """An object of a class that moves, followed from frame to frame in the fixed frame."""
+
+    id: int
+    label: str
+    score: float
+    box: Box
+    velocity: Array  # (3,) metres a second

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from sphere_rpn_core.messages.builders import Reusable
+
 
 @cache
 def message_type(name: str) -> Any:
@@ -21,7 +23,7 @@ def filled(message: Any, values: dict[str, Any]) -> Any:
             filled(getattr(message, name), value)
         elif isinstance(value, list) and value:
             element = message_type(message.get_fields_and_field_types()[name].removeprefix("sequence<").rstrip(">"))
-            getattr(message, name).extend(filled(element(), item) for item in value)
+            getattr(message, name).extend(_element(element, item) for item in value)
         elif isinstance(value, np.ndarray):  # rclpy checks anything but an array.array byte by byte
             raw = array.array(value.dtype.char)
             raw.frombytes(value.view(np.uint8).data)
@@ -29,3 +31,11 @@ def filled(message: Any, values: dict[str, Any]) -> Any:
         else:
             setattr(message, name, value)
     return message
+
+
+def _element(kind: Any, values: dict[str, Any]) -> Any:
+    if not isinstance(values, Reusable):
+        return filled(kind(), values)
+    if "rclpy" not in values.memo:
+        values.memo["rclpy"] = filled(kind(), values)
+    return filled(values.memo["rclpy"], {"header": values["header"]})

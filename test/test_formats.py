@@ -7,7 +7,7 @@ import torch
 
 from sphere_rpn_core import Detector
 from sphere_rpn_core.data.folder import Folder
-from sphere_rpn_core.mapping.storage import load_map
+from sphere_rpn_core.mapping.object_map import ObjectMap
 from sphere_rpn_core.model.weights import load_weights
 from sphere_rpn_core.training.checkpoint import restore_checkpoint
 from sphere_rpn_core.training.recipes import RECIPES
@@ -31,8 +31,10 @@ def test_checkpoint_1():
     assert sum(len(optimizer.state) for optimizer in optimizers) == len(list(network.parameters()))
 
 
-def test_object_map_1():
-    frame, objects = load_map(FORMATS / "object_map_1.json")
-    (track,) = objects.confirmed()
-    assert (frame, track.label, len(track.views)) == ("map", "chair", 1)
-    assert track.surface.box.center[:2] == pytest.approx([2.7, 1.7], abs=0.15)
+@pytest.mark.parametrize(("version", "name"), [(1, ""), (2, "reading chair")])
+def test_object_map(version, name):
+    object_map = ObjectMap({}, "odom", "map")
+    object_map.load(FORMATS / f"object_map_{version}.json")
+    frame, [chair], _ = object_map.snapshot()
+    assert (frame, chair.id, chair.label, chair.name, len(chair.views)) == ("map", 3, "chair", name, 1)
+    assert chair.box.center[:2] == pytest.approx([2.7, 1.7], abs=0.15)

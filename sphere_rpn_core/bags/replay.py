@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..mapping.snapshot import Snapshot
+from ..mapping.storage import typed_path
 from ..messages.builders import Message
 from ..messages.outputs import Outputs
 from ..messages.topics import LIVE_ONLY, topic_types
@@ -71,13 +72,16 @@ class _Recorder:
 def replay(bag: Bag, source: Source, pipeline: Pipeline, out: Path, topics: Collection[str]) -> Summary:
     """Whatever ends it, `out` is left with a whole bag, a map and a report of the frames so far."""
     summary = Summary(bag.name, frame_count(bag, source), pipeline.detector.classes, bag.notes)
+    if pipeline.settings.map_file.strip() and (known := typed_path(pipeline.settings.map_file)).exists():
+        pipeline.map.load(known)  # only the live node writes to it
     try:
         with writing_bag(out, compressed=True) as writer:
             _record_all(bag, source, pipeline, _Recorder(writer, pipeline, source.sensors, topics), summary)
     finally:
         if summary.frames:
             summary.close(pipeline.map.snapshot())
-            pipeline.map.save(out / MAP, in_any_frame=True)
+            summary.notes += pipeline.map.take_notices()
+            pipeline.map.export(out / MAP)
             summary.write(out / REPORT)
     return summary
 

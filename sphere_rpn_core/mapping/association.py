@@ -1,163 +1,171 @@
-"""The tracks of the map: which measurement is which object, and when an object has moved or gone."""
+"""Which measurement is which track, and whether the robot's pose must be wrong for them to agree."""
 
-from collections import deque
-from itertools import permutations
-from math import hypot
+from math import atan2, hypot
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from ..geometry.boxes import Box
-from ..geometry.rigid import transform_points
+from ..geometry.rigid import planar_pose, transform_points
 from ..util.arrays import Array
-from ..util.time import SECOND
-from .observation import Measurement, Observation
-from .surface import Surface
+from ..util.jit import inlined, kernel
+from .observation import Measurement
 from .track import Track
+from .track_table import TrackTable, probes_of
+
+Matches = dict[Measurement, Track]
 
 _MARGIN = 0.1  # metres of error in poses that matching forgives
-_GONE_AFTER = 3  # frames that see through an object's place
-_JUMP = 0.25  # metres; a correction this large at once takes what was just seen along
-_JUST_SEEN = 20 * SECOND
-_SIGHT_RANGE = 6.0  # metres within which an object that is not found counts as missing
-_MOVE_RANGE = 3.0  # metres within which a new object is taken for one like it that has just gone
+_PART_SHARE = 0.3  # of one shape that must lie in the other, if their classes agree
+_SAME_SHAPE_SHARE = 0.6  # of each shape that must lie in the other, if they do not...
+_OTHER_CLASS_FIT = 0.7  # ...and what such a fit is worth
+_TENTATIVE_FIT = 0.5  # what a fit to a tentative track is worth, so that a fragment does not outbid its object
+_CLOSE_FIT = 1.2  # of 2, which a match needs if the track must be moved for it
+_MAX_HEADING_ERROR = np.radians(25)
+_MAX_POSITION_ERROR = 1.0  # metres
+_MIN_WITNESSES = 2  # objects; one alone may simply have been moved
+_POSE_GAIN = 1.4  # times the summed fit at the given pose
+_MAX_POSE_CANDIDATES = 24
 
 
-class Tracks:
-    def __init__(self) -> None:
-        self.tracks: list[Track] = []
-        self.next_id = 1
-        self._gone: deque[Track] = deque(maxlen=20)
+def match(measurements: list[Measurement], table: TrackTable) -> Matches:
+    """One to one. A track that is found where a jump of the localizer would put it is moved there."""
+    tracks = _tracks_near(measurements, table)
+    fits = _fits(measurements, tracks, table.probes(tracks), [track.estimate.box for track in tracks])
+    fits *= [1 if track.confirmed else _TENTATIVE_FIT for track in tracks]
+    matches = _assigned(measurements, tracks, fits)
 
-    def confirmed(self) -> list[Track]:
-        return [track for track in self.tracks if track.confirmed]
-
-    def clear(self) -> None:
-        self.tracks = []
-        self._gone.clear()
-
-    def transform(self, matrix: Array) -> None:
-        """Into another fixed frame."""
-        self._gone.clear()
-        for track in self.tracks:
-            track.move(matrix)
-
-    def note_correction(self, correction: Array, observation: Observation) -> None:
-        """The localiser has moved the robot by `correction`."""
-        probes = observation.sensor_origin + np.eye(3)
-        jump = np.linalg.norm(transform_points(correction, probes) - probes, axis=1).max() > _JUMP
-        for track in self.tracks:
-            track.correction = correction @ track.correction
-            if jump and 0 <= observation.stamp - track.last_seen < _JUST_SEEN:
-                track.take_other_place()
-
-    def update(self, observation: Observation, limit: int) -> list[int]:
-        """Returns the id of each sighting."""
-        nearby = [track for track in self.tracks if self._may_be_in_view(track, observation)]
-        matched = self._match(observation.measurements, nearby)
-        for track in nearby:
-            if track not in matched.values():
-                self._not_found(track, observation)
-        for index, measurement in enumerate(observation.measurements):
-            if index not in matched:
-                matched[index] = self._start(measurement, observation)
-            matched[index].see(measurement, observation)
-        seen = [matched[index] for index in range(len(observation.measurements))]
-        renamed = self._join_duplicates(seen, [track for track in self.tracks if track in nearby or track in seen])
-        if len(self.tracks) > limit:
-            self.tracks = sorted(self.tracks, key=lambda track: (track.confirmed, track.last_seen))[-limit:]
-        return [renamed.get(track.id, track.id) for track in seen]
-
-    @staticmethod
-    def _may_be_in_view(track: Track, observation: Observation) -> bool:
-        center = track.surface.box.center
-        return bool(
-            min(
-                np.abs(place - observation.sensor_origin).max()
-                for place in (center, transform_points(track.correction, center))
-            )
-            < 15
-        )
-
-    def _match(self, measurements: list[Measurement], tracks: list[Track]) -> dict[int, Track]:
-        if not measurements or not tracks:
-            return {}
-        shapes = [Surface.of(measurement.points) for measurement in measurements]
-        fit = np.zeros((2, len(measurements), len(tracks)))
-        for column, track in enumerate(tracks):
-            places = [track.surface]
-            if track.corrected_place() is not None:
-                places.append(track.surface.transformed(track.correction))
-            for row, (measurement, shape) in enumerate(zip(measurements, shapes, strict=True)):
-                alike = track.evidence.get(measurement.label, 0) > 0.25 * track.evidence[track.label]
-                fit[: len(places), row, column] = [_fit(shape, place, alike) for place in places]
-        best, matched = fit.max(0), {}
-        for row, column in zip(*linear_sum_assignment(best, maximize=True), strict=True):
-            if best[row, column] > 0:
-                matched[row] = tracks[column]
-                if fit[1, row, column] > fit[0, row, column]:
-                    tracks[column].take_other_place()
-        return matched
-
-    def _not_found(self, track: Track, observation: Observation) -> None:
-        if np.linalg.norm(track.surface.box.center - observation.sensor_origin) > _SIGHT_RANGE:
-            return
-        there, through = map(np.mean, observation.visibility(track.surface.points))
-        if through > 0.2 and through > 0.5 * there:
-            track.free_space_evidence += 1
-        elif there > 0.4:
-            track.free_space_evidence, track.misses = 0, track.misses + 1
-        if track.free_space_evidence >= _GONE_AFTER and track.corrected_place() is not None:
-            track.take_other_place()
-            track.free_space_evidence, track.correction = 0, np.eye(4)
-        elif track.free_space_evidence >= _GONE_AFTER or track.misses > 10 + 4 * track.sightings:
-            self.tracks.remove(track)
-            if track.confirmed:
-                self._gone.append(track)
-
-    def _start(self, measurement: Measurement, observation: Observation) -> Track:
-        """A new track. It takes the id of a like object that has left its place nearby: that one was moved."""
-        left = [*self._gone, *(track for track in self.tracks if track.free_space_evidence and track.confirmed)]
-        place = measurement.points.mean(0)
-        distance = {t: np.linalg.norm(t.surface.box.center - place) for t in left if t.label == measurement.label}
-        moved = min(distance, key=distance.__getitem__, default=None)
-        if moved is not None and distance[moved] < _MOVE_RANGE:
-            (self._gone if moved in self._gone else self.tracks).remove(moved)
-            track = Track(moved.id, Surface.of(measurement.points))
-        else:
-            track, self.next_id = Track(self.next_id, Surface.of(measurement.points)), self.next_id + 1
-        self.tracks.append(track)
-        return track
-
-    def _join_duplicates(self, seen: list[Track], nearby: list[Track]) -> dict[int, int]:
-        """Parts of one object that were first seen apart grow into each other. Returns the ids that went."""
-        renamed, ids = dict[int, int](), {track.id for track in seen}
-        for track in seen:
-            track.seen_beside = {o.id: track.seen_beside.get(o.id, 0) + (o.id in ids) for o in nearby}
-        for track in seen:
-            for other in nearby:
-                if other is track or track.id in renamed or other.id in renamed:
-                    continue
-                mostly_two = track.seen_beside[other.id] > 0.25 * min(track.sightings, other.sightings)
-                needed = 1.3 if mostly_two else 0.6
-                if _fit(track.surface, other.surface, track.label == other.label) > needed:
-                    older, younger = sorted((track, other), key=lambda each: (not each.confirmed, each.id))
-                    older.absorb(younger)
-                    self.tracks.remove(younger)
-                    renamed = {old: older.id if new == younger.id else new for old, new in renamed.items()}
-                    renamed[younger.id] = older.id
-        return renamed
+    best_fits = fits.max(1, initial=0)
+    doubtful = [each for each, fit in zip(measurements, best_fits, strict=True) if fit < _CLOSE_FIT]
+    sure = {track for measurement, track in matches.items() if measurement not in doubtful}
+    for measurement, track in _match_in_other_places(doubtful, sure, table).items():
+        matches = {key: value for key, value in matches.items() if value is not track}
+        matches[measurement] = track
+    return matches
 
 
-def _fit(first: Surface, second: Surface, same_class: bool) -> float:
-    """From 0 to 2, how well two shapes could be one object. A part fits the whole only if the classes agree."""
-    if _apart(first.box, second.box):
-        return 0.0
-    less, more = sorted(one.box.holds(other.points, _MARGIN).mean() for one, other in permutations((first, second)))
-    if same_class:
-        return float(less + more) if more > 0.3 else 0.0
-    return 0.7 * float(less) if less > 0.6 else 0.0
+def find_pose_error(measurements: list[Measurement], table: TrackTable, origin: Array) -> Array | None:
+    """A transform (4, 4) of the sensor at `origin` under which the measurements fit the tracks far better."""
+    tracks = [track for track in _tracks_near(measurements, table, _MAX_POSITION_ERROR) if track.confirmed]
+    if min(len(measurements), len(tracks)) < _MIN_WITNESSES:
+        return None
+    alike = _alike(measurements, tracks)
+    probes = table.probes(tracks)
+    track_boxes = _packed([track.estimate.box for track in tracks])
+    points = np.array([probes_of(each.points) for each in measurements])
+    boxes = _packed([each.box for each in measurements])
+
+    def fits_after(error: Array) -> Array:
+        moved = boxes.copy()
+        moved[:, :3] = transform_points(error, boxes[:, :3])
+        moved[:, 6:] = boxes[:, 6:] @ error[:2, :2].T
+        fits = _fit_matrix(transform_points(error, points), moved, probes, track_boxes, alike)
+        return np.asarray(fits[linear_sum_assignment(fits, maximize=True)])
+
+    given = fits_after(np.eye(4))
+    candidates = _pose_candidates(boxes[:, :3], track_boxes[:, :3], alike, origin)
+    error = max(candidates, key=lambda candidate: fits_after(candidate).sum(), default=np.eye(4))
+    best = fits_after(error)
+    witnesses = np.count_nonzero(best > _CLOSE_FIT) - np.count_nonzero(given > _CLOSE_FIT)
+    return error if witnesses >= _MIN_WITNESSES and best.sum() > _POSE_GAIN * given.sum() else None
 
 
-def _apart(first: Box, second: Box) -> bool:
-    return hypot(*(first.center - second.center)) > (hypot(*first.size) + hypot(*second.size)) / 2 + _MARGIN
+def _pose_candidates(measured: Array, mapped: Array, alike: Array, origin: Array) -> list[Array]:
+    """Each turn about the sensor and each shift that takes a measured center to a mapped one; the least first."""
+    candidates = []
+    for row, column in np.argwhere(alike):
+        source = complex(*(measured[row] - origin)[:2])
+        target = complex(*(mapped[column] - origin)[:2])
+        shift = target - source
+        if abs(shift) < _MAX_POSITION_ERROR:
+            candidates.append((abs(shift), 0.0, shift))
+        ratio = target * source.conjugate()
+        turn = atan2(ratio.imag, ratio.real)
+        rest = target - source * complex(np.cos(turn), np.sin(turn))
+        if abs(turn) < _MAX_HEADING_ERROR and abs(rest) < _MAX_POSITION_ERROR / 2:
+            candidates.append((abs(turn) + abs(rest), turn, rest))
+    candidates.sort(key=lambda candidate: candidate[0])
+    to_sensor = planar_pose(-origin[0], -origin[1])
+    return [
+        planar_pose(origin[0] + shift.real, origin[1] + shift.imag, turn) @ to_sensor
+        for _, turn, shift in candidates[:_MAX_POSE_CANDIDATES]
+    ]
+
+
+def _match_in_other_places(measurements: list[Measurement], taken: set[Track], table: TrackTable) -> Matches:
+    near = [track for track in _tracks_near(measurements, table, other_place=True) if track not in taken]
+    jumps = {track: jump for track in near if (jump := table.jump_of(track)) is not None}
+    if not jumps:
+        return {}
+    tracks = list(jumps)
+    probes = np.array([transform_points(jump, table.probes([track])[0]) for track, jump in jumps.items()])
+    fits = _fits(measurements, tracks, probes, [track.estimate.box.transformed(jumps[track]) for track in tracks])
+    matches = _assigned(measurements, tracks, np.where(fits > _CLOSE_FIT, fits, 0))
+    for track in matches.values():
+        table.carry(track, jumps[track])
+    return matches
+
+
+def _tracks_near(
+    measurements: list[Measurement], table: TrackTable, margin: float = _MARGIN, other_place: bool = False
+) -> list[Track]:
+    if not measurements:
+        return []
+    centers = np.array([each.box.center for each in measurements])
+    middle = centers.mean(0)
+    reach = np.linalg.norm(centers - middle, axis=1) + [hypot(*each.box.size) / 2 for each in measurements]
+    return table.around(middle, reach.max() + margin, other_place)
+
+
+def _fits(measurements: list[Measurement], tracks: list[Track], probes: Array, boxes: list[Box]) -> Array:
+    if not measurements or not tracks:
+        return np.zeros((len(measurements), len(tracks)))
+    points = np.array([probes_of(each.points) for each in measurements])
+    measured = _packed([each.box for each in measurements])
+    return np.asarray(_fit_matrix(points, measured, probes, _packed(boxes), _alike(measurements, tracks)))
+
+
+def _assigned(measurements: list[Measurement], tracks: list[Track], fits: Array) -> Matches:
+    pairs = zip(*linear_sum_assignment(fits, maximize=True), strict=True)
+    return {measurements[row]: tracks[column] for row, column in pairs if fits[row, column] > 0}
+
+
+def _alike(measurements: list[Measurement], tracks: list[Track]) -> Array:
+    labels = {each.label for each in measurements}
+    by_label = {label: [track.estimate.could_be(label) for track in tracks] for label in labels}
+    return np.array([by_label[each.label] for each in measurements])
+
+
+def _packed(boxes: list[Box]) -> Array:
+    """(N, 8): the center, the size, and the cosine and sine of the yaw."""
+    return np.array([np.concatenate([box.center, box.size, box.rotation[:2, 0]]) for box in boxes])
+
+
+@kernel
+def _fit_matrix(points: Array, boxes: Array, other_points: Array, other_boxes: Array, alike: Array) -> Array:
+    """From 0 to 2, how well each pair of shapes could be one object. A part fits the whole only if they are `alike`."""
+    fits = np.zeros(alike.shape)
+    for row in range(len(boxes)):
+        for column in range(len(other_boxes)):
+            box, other = boxes[row], other_boxes[column]
+            reach = (np.hypot(box[3], box[4]) + np.hypot(other[3], other[4])) / 2 + _MARGIN
+            if np.hypot(box[0] - other[0], box[1] - other[1]) > reach:
+                continue
+            inside = _share_inside(points[row], other)
+            covered = _share_inside(other_points[column], box)
+            if alike[row, column] and max(inside, covered) > _PART_SHARE:
+                fits[row, column] = inside + covered
+            elif min(inside, covered) > _SAME_SHAPE_SHARE:
+                fits[row, column] = _OTHER_CLASS_FIT * (inside + covered)
+    return fits
+
+
+@inlined
+def _share_inside(points: Array, box: Array) -> float:
+    count = 0
+    for row in range(len(points)):
+        x, y, z = points[row, 0] - box[0], points[row, 1] - box[1], points[row, 2] - box[2]
+        along = abs(box[6] * x + box[7] * y) - box[3] / 2
+        across = abs(box[6] * y - box[7] * x) - box[4] / 2
+        count += max(along, across, abs(z) - box[5] / 2) <= _MARGIN
+    return count / len(points)

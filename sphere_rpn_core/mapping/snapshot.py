@@ -1,11 +1,13 @@
 """The object map as its readers get it: a copy that later frames do not change."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
-from ..classes import Traits
+from ..classes import Traits, spelling
 from ..geometry.boxes import Box
 from ..geometry.rigid import transform_points
 from ..util.arrays import Array
@@ -24,7 +26,7 @@ class View:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MappedObject:
-    """In the fixed frame, in metres."""
+    """In the fixed frame, in metres. While nothing about it changes, every snapshot holds the same instance."""
 
     id: int
     label: str
@@ -33,8 +35,14 @@ class MappedObject:
     box: Box
     points: Array  # (M, 3) on its surface
     floor: float  # the floor's height under it
-    settled: bool  # whether it was seen from more than one place
+    settled: bool  # whether it was seen from more than one place, or is pinned
     views: tuple[View, ...]
+    front: Array | None = None  # (3,) the level unit vector that it faces
+    name: str = ""  # given by the user
+    pinned: bool = False  # by the user, so that it neither moves nor goes
+    last_seen: int = 0  # a stamp; 0 if unknown
+    hypotheses: dict[str, float] = field(default_factory=dict)  # scores by class, beginning with `label`
+    covariance: Array = field(default_factory=lambda: np.zeros((3, 3)))  # of the box's center, in square metres
 
 
 class Snapshot(NamedTuple):
@@ -42,12 +50,24 @@ class Snapshot(NamedTuple):
     objects: list[MappedObject]  # the confirmed ones
     robot: Array | None  # (3,) its last position
 
-    def nearest(self, label: str, max_distance: float) -> list[tuple[MappedObject, float]]:
-        """Objects with their distance from the robot, nearest first. No label means any, and a distance of 0 too."""
-        robot = np.zeros(3) if self.robot is None else self.robot
-        found = []
-        for mapped in self.objects:
-            distance = float(np.linalg.norm((mapped.box.center - robot)[:2]))
-            if label in ("", mapped.label) and distance <= (max_distance or np.inf):
-                found.append((mapped, distance))
-        return sorted(found, key=lambda pair: pair[1])
+    def nearest(
+        self, labels: str | Collection[str] = (), max_distance: float = 0, name: str = "", at_most: int = 0
+    ) -> list[tuple[MappedObject, float]]:
+        """Objects with their distance from the robot, nearest first. Whatever is empty or 0 sets no condition."""
+        objects = self.objects
+        if labels:
+            wanted = {labels} if isinstance(labels, str) else set(labels)
+            objects = [mapped for mapped in objects if mapped.label in wanted]
+        if name:
+            objects = [mapped for mapped in objects if mapped.name and same_name(mapped.name, name)]
+        centers = np.array([mapped.box.center for mapped in objects]).reshape(-1, 3)
+        offsets = centers if self.robot is None else centers - self.robot
+        distances = np.hypot(offsets[:, 0], offsets[:, 1])
+        order = np.argsort(distances, kind="stable")
+        order = order[distances[order] <= (max_distance or np.inf)][: at_most or None]
+        return list(zip([objects[index] for index in order.tolist()], distances[order].tolist(), strict=True))
+
+
+def same_name(first: str, second: str) -> bool:
+    """Whatever their letter case, their word separators and the composition of their accents."""
+    return spelling(normalize("NFKC", first)) == spelling(normalize("NFKC", second))

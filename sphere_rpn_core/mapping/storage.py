@@ -1,100 +1,130 @@
-"""The object map as versioned JSON."""
+"""The object map's files: versioned JSON, which is replaced whole and only by a run that knew what it held."""
 
 import json
+from collections.abc import Callable
+from hashlib import sha256
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from threading import Lock
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from ..errors import InputError
-from ..util.arrays import Array
 from ..util.files import atomic_write
-from .association import Tracks
-from .snapshot import View
-from .surface import Surface
-from .track import Track
+from .records import estimate_of_format_1, estimate_of_record, record_of
+from .snapshot import MappedObject
+from .track import Estimate
 
-FORMAT = 1
+FORMAT = 2
+_READERS = {1: estimate_of_format_1, 2: estimate_of_record}
 _KIND = "sphere_rpn object map"
 _MAX_BYTES = 1 << 30
 
 
-def save_map(path: Path, frame: str, objects: Tracks) -> None:
-    """Replaces an earlier map at `path`, and refuses to replace anything else."""
-    if path.exists():
+class StoredMap(NamedTuple):
+    frame: str
+    next_id: int
+    objects: list[Estimate]
+    missing: list[Estimate]  # named objects that have gone from their places
+
+
+class MapFiles:
+    """Any thread may call any method."""
+
+    def __init__(self, published: Callable[[Estimate], MappedObject]) -> None:
+        self.known: dict[str, str] = {}  # by path, a digest of what this run last read from it or wrote to it
+        self._published = published
+        self._texts: WeakKeyDictionary[Estimate, bytes] = WeakKeyDictionary()  # only what has changed is encoded
+        self._lock = Lock()
+
+    def read(self, path: Path, frame: str | None = None) -> StoredMap:
+        """Refuses a map that is not in `frame`."""
+        data = _bytes_of(path)
+        stored = _stored_map(path, _content(path, data))
+        if frame is not None and stored.frame != frame:
+            raise InputError(f"{path} is in the frame {stored.frame}, and map_frame is {frame}")
+        with self._lock:
+            self.known[str(path.resolve())] = sha256(data).hexdigest()
+        return stored
+
+    def write(self, path: Path, stored: StoredMap, replace_any: bool = False) -> None:
+        path = path.resolve()  # a link stays a link
+        with self._lock:
+            if path.exists() and not replace_any:
+                self._refuse_to_destroy(path)
+            data = self._encoded(stored)
+            if len(data) > _MAX_BYTES:
+                raise InputError(f"the object map is larger than {_MAX_BYTES >> 30} GB, the limit for its file")
+            with atomic_write(path) as partial:
+                partial.touch(path.stat().st_mode if path.exists() else 0o666)  # a private file stays private
+                partial.write_bytes(data)
+            self.known[str(path)] = sha256(data).hexdigest()
+
+    def _refuse_to_destroy(self, path: Path) -> None:
         try:
-            _read(path)
+            data = _bytes_of(path)
+            if not data.strip() or sha256(data).hexdigest() in self.known.values():
+                return
+            stored = _stored_map(path, _content(path, data))
         except InputError as error:
             raise InputError(f"{error}; it was not overwritten") from error
-    content = {"kind": _KIND, "format": FORMAT, "frame": frame, "next_id": objects.next_id}
-    with atomic_write(path) as partial:
-        partial.write_text(json.dumps(content | {"objects": [_described(track) for track in objects.confirmed()]}))
+        if count := len(stored.objects) + len(stored.missing):
+            raise InputError(
+                f"{path} holds {count} object(s) that this run has not loaded, so it was not overwritten; "
+                "load it first, or remove it, or save under another name"
+            )
+
+    def _encoded(self, stored: StoredMap) -> bytes:
+        """One object to a line."""
+        head = json.dumps({"kind": _KIND, "format": FORMAT, "frame": stored.frame, "next_id": stored.next_id})
+        objects = b",\n".join(map(self._text_of, stored.objects))
+        missing = b",\n".join(map(self._text_of, stored.missing))
+        return b'%s, "objects": [\n%s\n], "missing": [\n%s\n]}\n' % (head.removesuffix("}").encode(), objects, missing)
+
+    def _text_of(self, estimate: Estimate) -> bytes:
+        if estimate not in self._texts:
+            self._texts[estimate] = json.dumps(record_of(estimate, self._published(estimate))).encode()
+        return self._texts[estimate]
 
 
-def load_map(path: Path) -> tuple[str, Tracks]:
-    """The map's frame, and its objects."""
-    content = _read(path)
-    objects = Tracks()
+def typed_path(text: str) -> Path:
+    """A path as a user gives it in a request or a parameter."""
+    text = text.strip()
+    if not text:
+        raise InputError("path is empty")
     try:
-        frame = str(content["frame"])
-        objects.tracks = [_track(entry) for entry in content["objects"]]
-        objects.next_id = max([int(content["next_id"]), *(track.id + 1 for track in objects.tracks)])
-    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        raise InputError(f"{path} is a damaged object map: {error!r}") from error
-    return frame, objects
+        return Path(text).expanduser().resolve()
+    except (RuntimeError, ValueError) as error:
+        raise InputError(f"{text!r} is not a usable path ({error}); the home folder is written as ~/") from error
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _bytes_of(path: Path) -> bytes:
     if not path.is_file():
         raise InputError(f"there is no file at {path}")
     if path.stat().st_size > _MAX_BYTES:
         raise InputError(f"{path} is larger than {_MAX_BYTES >> 30} GB, the limit for an object map")
+    return path.read_bytes()
+
+
+def _content(path: Path, data: bytes) -> dict[str, Any]:
     try:
-        content = json.loads(path.read_bytes())
+        content = json.loads(data)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is damaged, or is not JSON: {error}") from error
     if not isinstance(content, dict) or content.get("kind") != _KIND:
         raise InputError(f"{path} is not an object map")
-    if content.get("format") != FORMAT:
+    if content.get("format") not in list(_READERS):
         raise InputError(f"{path} has the newer format {content.get('format')}; upgrade this package to read it")
     return content
 
 
-def _described(track: Track) -> dict[str, Any]:
-    box = track.surface.box
-    views = {
-        side: {"eye": view.sensor_origin.round(3).tolist(), "blocked": view.blocked.round(3).tolist()}
-        for side, view in track.views.items()
-    }
-    surface = np.column_stack([track.surface.candidates, track.surface.support]).round(3).tolist()
-    # The label, score and box are for other readers; loading derives them again.
-    summary = {"label": track.label, "score": round(track.score, 4), "box": box.as_json()}
-    counts = {
-        "evidence": track.evidence,
-        "sightings": track.sightings,
-        "overlooked": track.misses,
-        "viewpoints": track.viewpoints,
-        "floor": track.floor,
-    }
-    return {"id": track.id, **summary, **counts, "surface": surface, "views": views}
-
-
-def _track(entry: dict[str, Any]) -> Track:
-    views = {
-        int(side): View(_finite(view["eye"], (3,)), _finite(view["blocked"], (-1, 2)))
-        for side, view in entry["views"].items()
-    }
-    surface = _finite(entry["surface"], (-1, 4))
-    evidence = {str(label): float(_finite(value, ())) for label, value in entry["evidence"].items()}
-    sightings, misses, floor = (float(_finite(entry[name], ())) for name in ("sightings", "overlooked", "floor"))
-    if not (evidence and views and len(surface) and sightings > 0 <= misses):
-        raise ValueError(f"object {entry['id']} has no class, points or sightings")
-    shape = Surface(surface[:, :3].copy(), surface[:, 3])
-    return Track(int(entry["id"]), shape, views, evidence, sightings, misses, int(entry["viewpoints"]), floor)
-
-
-def _finite(values: Any, shape: tuple[int, ...]) -> Array:
-    array = np.array(values, float).reshape(shape)
-    if not (np.abs(array) < 1e8).all():
-        raise ValueError("a number is out of range")
-    return array
+def _stored_map(path: Path, content: dict[str, Any]) -> StoredMap:
+    read = _READERS[content["format"]]
+    try:
+        objects = [read(record) for record in content["objects"]]
+        missing = [read(record) for record in content.get("missing", [])]
+        ids = [estimate.id for estimate in objects + missing]
+        if len(set(ids)) < len(ids):
+            raise ValueError("two objects have one id")
+        return StoredMap(str(content["frame"]), max(int(content["next_id"]), max(ids, default=0) + 1), objects, missing)
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise InputError(f"{path} is a damaged object map: {error!r}") from error

@@ -15,7 +15,6 @@ from ..cloud.pointcloud2 import message_fields, packed_color
 from ..errors import InputError
 from ..geometry.boxes import Box
 from ..geometry.rigid import pose_values
-from ..mapping.snapshot import MappedObject
 from ..navigation.keepout import Keepout
 from ..sensors.frame import DetectedFrame, Frame
 from ..util.arrays import Array
@@ -24,6 +23,14 @@ from ..util.time import SECOND
 Message = dict[str, Any]
 UNLABELED = 65535
 _UNLABELED_COLOR = (0, 0, 0)
+
+
+class Reusable(Message):
+    """A message that comes again with only its header changed. A sink may keep its own form of it in `memo`."""
+
+    def __init__(self, fields: Message, memo: dict[str, Any]) -> None:
+        super().__init__(fields)
+        self.memo = memo
 
 
 def header(stamp: int, frame_id: str) -> Message:
@@ -117,14 +124,6 @@ def label_info(classes: Sequence[str], threshold: float) -> Message:
         "class_map": [{"class_id": index, "class_name": name} for index, name in enumerate(classes)],
         "threshold": threshold,
     }
-
-
-def mapped_object(head: Message, mapped: MappedObject) -> Message:
-    return detection(head, mapped.label, mapped.score, mapped.box.center, mapped.box, str(mapped.id))
-
-
-def objects(head: Message, objects: Sequence[MappedObject]) -> Message:
-    return {"header": head, "detections": [mapped_object(head, mapped) for mapped in objects]}
 
 
 def occupancy_grid(head: Message, mask: Keepout) -> Message:

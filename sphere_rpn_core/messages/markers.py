@@ -80,7 +80,7 @@ def map_markers(head: Message, objects: Sequence[MappedObject], ground: Array) -
 
 
 def _of_map(mapped: MappedObject) -> _Named:
-    return _Named(mapped.id, mapped.label, f"{mapped.label} #{mapped.id}", mapped.box)
+    return _Named(mapped.id, mapped.label, mapped.name or f"{mapped.label} #{mapped.id}", mapped.box)
 
 
 def _in_cloud_frame(mapped: Sequence[MappedObject], to_fixed: Array) -> list[_Named]:

@@ -6,7 +6,7 @@ from typing import Protocol
 from ..mapping.snapshot import Snapshot
 from ..navigation.navigator import Navigator
 from ..sensors.frame import DetectedFrame, PosedFrame
-from . import builders
+from . import builders, map_objects
 from .builders import Message
 from .display import Display
 from .topics import PER_SENSOR
@@ -40,6 +40,8 @@ class Outputs:
     def detections(self, result: DetectedFrame, bbox: str) -> None:
         self._offer("detections", lambda: builders.detections(result, bbox))
         self._offer("spheres", lambda: builders.spheres(result))
+        if result.fixed_frame:
+            self._offer("moving_objects", lambda: map_objects.moving_objects(result))
         display = self._display
         display.add_frame(result)
         if result is display.followed:
@@ -54,7 +56,7 @@ class Outputs:
         if not snapshot.frame:
             return
         header = builders.header(stamp, snapshot.frame)
-        self._sink.send("objects", builders.objects(header, snapshot.objects))
+        self._sink.send("objects", map_objects.objects(header, snapshot.objects))
         self._offer("object_markers", lambda: self._display.map_markers(header))
         self._offer("keepout", lambda: builders.occupancy_grid(header, self._navigator.keepout(snapshot)))
 

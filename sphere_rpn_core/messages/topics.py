@@ -9,6 +9,7 @@ TYPES = {
     "view_frames": "tf2_msgs/msg/TFMessage",
     "label_info": "vision_msgs/msg/LabelInfo",
     "objects": "vision_msgs/msg/Detection3DArray",
+    "moving_objects": "sphere_rpn_ros/msg/MovingObjectArray",
     "object_markers": "visualization_msgs/msg/MarkerArray",
     "obstacles": "sensor_msgs/msg/PointCloud2",
     "clearing": "sensor_msgs/msg/PointCloud2",

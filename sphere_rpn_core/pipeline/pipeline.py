@@ -40,6 +40,7 @@ class Pipeline:
         wanted = {known_class(name, classes) for name in split_csv(settings.classes)}
         self.navigator.configure(settings)
         self._wanted_classes = wanted or set(classes)
+        self.map.report_only(wanted)
         self.settings = settings
 
     def process(self, batch: Sequence[PosedFrame]) -> list[DetectedFrame]:
@@ -53,10 +54,17 @@ class Pipeline:
 
         results = []
         for posed, request, found in zip(batch, requests, detections, strict=True):
-            wanted = self._wanted(found, posed, settings)
-            ids = self.map.update(posed, np.asarray(request.xyz), wanted, settings)
-            own = wanted.of_first_points(len(posed.frame.cloud))
-            results.append(DetectedFrame(posed=posed, found=own, ids=ids, seconds=seconds))
+            update = self.map.update(posed, np.asarray(request.xyz), found, settings)
+            kept = self._wanted(found, posed, settings)  # the map gets everything, so that a filter erases nothing
+            result = DetectedFrame(
+                posed=posed,
+                found=found.of_first_points(len(posed.frame.cloud)).keeping(kept),
+                ids=[update.ids[index] for index in kept],
+                seconds=seconds,
+                fixed_frame=update.frame,
+                moving=[moving for moving in update.moving if moving.label in self._wanted_classes],
+            )
+            results.append(result)
         return results
 
     def _with_up_selected(self, posed: PosedFrame) -> PosedFrame:
@@ -71,12 +79,11 @@ class Pipeline:
         xyz, rgb = self._accumulators[posed.frame.sensor].accumulate(posed, settings.fuse_frames)
         return Request(xyz, rgb, gravity_frame=posed.gravity_frame)
 
-    def _wanted(self, found: Detections, posed: PosedFrame, settings: Settings) -> Detections:
+    def _wanted(self, found: Detections, posed: PosedFrame, settings: Settings) -> list[int]:
         max_range = settings.max_range or np.inf
         origin = posed.sensor_origin
-        kept = [
+        return [
             index
             for index, detected in enumerate(found.objects)
             if detected.label in self._wanted_classes and np.linalg.norm(detected.center - origin) <= max_range
         ]
-        return found.keeping(kept)

@@ -1,5 +1,6 @@
 """One cloud on its way through the pipeline: as it arrived, with its poses, and with its objects."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from ..cloud.cloud import Cloud
 from ..cloud.gravity import GravityFrame
-from ..results import Detections
+from ..results import Detections, MovingObject
 from ..util.arrays import Array
 from ..vision.picture import Picture
 
@@ -80,6 +81,8 @@ class DetectedFrame:
     found: Detections
     ids: list[str]  # of its objects in the map; empty strings without a fixed frame
     seconds: float  # that the detector took for its batch
+    fixed_frame: str = ""  # empty if the frame could not be placed in one
+    moving: Sequence[MovingObject] = ()  # in that frame, with those that other sensors have just seen
 
     @property
     def blind(self) -> bool:

@@ -43,6 +43,13 @@ class SimulatedFrame:
     correction: Array  # from odom to map
     mount: Array  # of the camera on the robot
 
+    def with_pose_error(self, error: Array, of_localizer: bool) -> "SimulatedFrame":
+        """As if the robot believed that it had moved by `error`, through the localizer's fault or odometry's."""
+        odometry = self.odometry @ error
+        if of_localizer:
+            return replace(self, correction=self.correction @ odometry @ np.linalg.inv(self.odometry))
+        return replace(self, odometry=odometry)
+
     def transforms_message(self, stamp: int) -> builders.Message:
         links = [
             ("map", "odom", self.correction),
@@ -68,6 +75,7 @@ class Tour:
         self._camera = camera
         self._lighting = lighting_for(room, rng)
         self._drift = np.eye(4)
+        self._base = np.eye(4)  # the robot's true pose
         self._rebuild_scene()
 
     def lap(self, frames: int) -> Iterator[SimulatedFrame]:
@@ -79,6 +87,21 @@ class Tour:
             wanted = middle * (1 + _LAP_SIZE * np.array([np.cos(angle), np.sin(angle)]))
             x, y = spots[np.linalg.norm(spots - wanted, axis=1).argmin()]
             yield self._frame_at(planar_pose(x, y, angle + np.pi + _GLANCE * np.sin(_GLANCES * angle)))
+
+    def drive_up_to(self, place: Array, frames: int) -> Iterator[SimulatedFrame]:
+        """From where the robot is to the free spot nearest to `place` (2,), facing it."""
+        spots = self.room.free_spots(_CLEARANCE)
+        goal = spots[np.linalg.norm(spots - place, axis=1).argmin()]
+        for wanted in np.linspace(self._base[:2, 3], goal, frames):
+            spot = spots[np.linalg.norm(spots - wanted, axis=1).argmin()]
+            x, y = place - spot
+            yield self._frame_at(planar_pose(spot[0], spot[1], np.arctan2(y, x)))
+
+    def park(self, frames: int) -> Iterator[SimulatedFrame]:
+        """The poses stand still, and only the camera's noise changes."""
+        parked = self._frame_at(self._base)
+        for _ in range(frames):
+            yield replace(parked, sample=self._camera.look(self._scene, parked.to_room, self._lighting, self._rng))
 
     def truth(self) -> list[dict[str, Any]]:
         """The room's objects, as in a ground-truth file. Those that the last lap hardly saw are optional."""
@@ -106,7 +129,7 @@ class Tour:
         self._frames_seen = np.zeros(len(self._scene.objects) + 1, int)  # by instance
 
     def _frame_at(self, base: Array) -> SimulatedFrame:
-        """`base` is the robot's true pose in the room."""
+        self._base = base
         self._drift = self._drift @ base @ self._pose_error(*_SLIP) @ np.linalg.inv(base)
         odometry = self._drift @ base
         believed = base @ self._pose_error(*_LOCALIZATION_ERROR)

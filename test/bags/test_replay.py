@@ -237,5 +237,5 @@ def test_definitions_are_those_on_the_wire():
     assert store.hash_rihs01(TRANSFORMS) == "RIHS01_e369d0f05a23ae52508854b66f6aa0437f3449d652e8cbf22d5abe85d020f087"
     own = sorted(DEFINITIONS.glob("sphere_rpn_ros/msg/*.msg"))
     assert [path.read_text() for path in own] == [
-        (DEFINITIONS.parents[2] / "msg" / name).read_text() for name in ("Sphere.msg", "SphereArray.msg")
+        (DEFINITIONS.parents[2] / "msg" / path.name).read_text() for path in own
     ]

@@ -1,150 +1,251 @@
-import json
+"""When objects come and go. The detector is the simulator's truth, with mistakes put in."""
+
 from dataclasses import replace
 
+import lounges
 import numpy as np
 import pytest
 import scenes
-from PIL import Image
-from robots import Robot, planar
+from lounges import FIRST_CHAIR, SECOND_CHAIR, SOFA, assert_unmoved, detected_as, ids_near, labels, mapped, undetected
+from robots import Robot
 
-from sphere_rpn_core import InputError
-from sphere_rpn_core.cloud.depth_image import project_depth
-from sphere_rpn_core.data.sample import Sample
-from sphere_rpn_core.geometry.downsample import voxel_downsample
-from sphere_rpn_core.geometry.rigid import pose_matrix, transform_points
-from sphere_rpn_core.sensors.rate_limit import RateLimit
+from sphere_rpn_core.classes import Traits
+from sphere_rpn_core.geometry.rigid import planar_pose, transform_points
+from sphere_rpn_core.simulation.rooms import furniture
+from sphere_rpn_core.simulation.rooms.rng import Rng
+from sphere_rpn_core.simulation.rooms.shapes import Shape
+from sphere_rpn_core.simulation.truth_detector import TruthDetector
 from sphere_rpn_core.util.time import SECOND
 
 
 @pytest.fixture
 def robot():
-    """It has seen the lounge."""
-    robot = Robot()
-    robot.see(scenes.view(), times=3)
-    assert sorted(label for label, _ in robot.objects().values()) == ["chair", "chair", "sofa"]
-    return robot
+    return lounges.robot_in_lounge()
 
 
-def lounge_with_first_chair(shift):
-    room = scenes.lounge()
-    chair = next(part.annotation for part in room.shape.parts if part.annotation.label == "chair")
-    kept = [part for part in room.shape.parts if shift or part.annotation is not chair]
-    room.shape.parts = [
-        replace(part, vertices=part.vertices + shift) if part.annotation is chair else part for part in kept
-    ]
-    return scenes.look(room)
-
-
-def id_near(robot, x, y):
-    return [number for number, (_, center) in robot.objects().items() if np.linalg.norm(center[:2] - [x, y]) < 0.3]
+def wall_patch(sample, y):
+    points = transform_points(scenes.POSE, sample.xyz)
+    return (points[:, 0] > 4.95) & (np.abs(points[:, 1] - y) < 0.4) & (points[:, 2] > 0.9)
 
 
 def test_ids_are_stable_and_objects_stay_out_of_sight_or_hidden(robot):
-    before, away, screened = robot.objects(), scenes.camera_pose((2, 2.5, 1.3), np.pi, 0.3), scenes.lounge()
+    before = robot.objects()
+    away = scenes.camera_pose((2, 2.5, 1.3), np.pi, 0.3)
+    screened = scenes.lounge()
+    screened.shape.start("wall")
     screened.shape.box((1.6, 0, 0), (1.7, 5, 2), screened.shape.parts[0].material)
-    robot.see(scenes.look(scenes.lounge(), away), away, times=6)
-    robot.see(scenes.look(screened), times=6)
-    assert before.keys() <= robot.objects().keys()
-    assert sorted(map(int, robot.see(scenes.view()).ids)) == sorted(before)
+    robot.see(lounges.look(scenes.lounge(), away), away, times=6)
+    robot.see(lounges.look(screened), times=6)
+    assert_unmoved(robot, before)
+    assert sorted(map(int, robot.see(lounges.view()).ids)) == sorted(before)
 
 
-def test_a_removed_chair_goes(robot):
-    robot.see(lounge_with_first_chair(None), times=3)
-    assert (len(robot.objects()), id_near(robot, 2.7, 1.7)) == (2, [])
+def test_driving_up_to_an_object_that_is_not_detected_from_close_by_keeps_it(robot):
+    before = robot.objects()
+    for x in np.linspace(1.0, 3.6, 6):
+        pose = scenes.camera_pose((x, 2.5, 1.3), 0, 0.6)
+        robot.see(undetected(lounges.look(scenes.lounge(), pose), FIRST_CHAIR, SECOND_CHAIR, SOFA), pose, times=8)
+    assert_unmoved(robot, before)
 
 
-def test_a_moved_chair_moves_with_its_id(robot):
-    number = id_near(robot, 2.7, 1.7)
-    robot.see(lounge_with_first_chair((-0.3, 0.75, 0)), times=3)
-    assert (len(robot.objects()), id_near(robot, 2.4, 2.45)) == (3, number)
+def test_a_phantom_goes_once_many_viewpoints_have_refuted_it(robot):
+    phantom = ids_near(robot, 2.7, 1.7)
+    for x, y in [(0.5, 0.6), (0.5, 1.7), (0.5, 3.4), (1.5, 1.7), (1.6, 0.8), (1.6, 2.6)]:
+        pose = lounges.looking_at((2.7, 1.7), x, y)
+        if x == 0.5:
+            assert ids_near(robot, 2.7, 1.7) == phantom
+        robot.see(undetected(lounges.look(scenes.lounge(), pose), FIRST_CHAIR), pose, times=6)
+    assert ids_near(robot, 2.7, 1.7) == []
 
 
-@pytest.mark.parametrize("seconds_unseen", [0, 25])
-def test_objects_carry_over_to_the_map_frame_and_survive_a_jump(robot, seconds_unseen):
-    def centers():
-        return {track.id: track.points.mean(0) for track in robot.pipeline.map.snapshot().objects}
-
-    in_odom = centers()
-    for correction in (planar(10, 5, 1.0), planar(10.8, 5.9, 1.2)):
-        robot.stamp += seconds_unseen * SECOND
-        robot.see(scenes.view(), correction=correction, times=3)
-        assert (robot.pipeline.map.frame, centers().keys()) == ("map", in_odom.keys())
-        for number, center in centers().items():
-            assert center == pytest.approx(transform_points(correction, in_odom[number]), abs=0.1)
+@pytest.mark.parametrize("parked_seconds", [0, 60])
+def test_a_removed_chair_goes_and_a_moved_one_keeps_its_id(robot, parked_seconds):
+    robot.see(lounges.view(), times=3)
+    robot.stamp += parked_seconds * SECOND
+    looks = 6 if parked_seconds else 3
+    number = ids_near(robot, 2.7, 1.7)
+    robot.see(lounges.with_first_chair((-0.3, 0.75, 0)), times=looks)
+    assert (len(robot.objects()), ids_near(robot, 2.4, 2.45)) == (3, number)
+    robot.see(lounges.with_first_chair(None), times=looks)
+    assert labels(robot) == ["chair", "sofa"]
 
 
-def test_memory_is_bounded():
-    robot = Robot(max_objects=5)
-    for lap in range(4):
-        robot.see(scenes.view(), planar(40 * lap) @ scenes.POSE)
-    assert len(robot.pipeline.map) == 5
-
-
-def test_a_map_is_saved_only_in_a_lasting_frame_and_loads_whole(robot, tmp_path):
-    path = tmp_path / "objects.json"
-    with pytest.raises(InputError, match="does not outlive"):
-        robot.pipeline.map.save(path)
-    robot.see(scenes.view(), correction=planar(1, 2))
-    robot.pipeline.map.save(path)
-    later = Robot()
-    later.pipeline.map.load(path)
-    scenes.assert_same(list(later.objects().values()), list(robot.objects().values()), within=0.01)
-    assert later.see(scenes.view()).ids == [""] * 3  # until it is localised
-    assert set(later.see(scenes.view(), correction=planar(1, 2)).ids) == set(map(str, robot.objects()))
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ('{"kind": "sphere_rpn object map", "for', "damaged"),
-        ('{"name": "a thesis"}', "not an object map"),
-        (json.dumps({"kind": "sphere_rpn object map", "format": 2}), "newer format 2"),
-    ],
-)
-def test_other_files_are_neither_loaded_nor_overwritten(robot, tmp_path, text, cause):
-    robot.see(scenes.view(), correction=planar())
-    (path := tmp_path / "other.json").write_text(text)
-    for action in (robot.pipeline.map.load, robot.pipeline.map.save):
-        with pytest.raises(InputError, match=cause):
-            action(path)
-    assert (path.read_text(), len(robot.objects())) == (text, 3)
-
-
-def test_the_real_cabinet_keeps_one_id_all_the_way_round(detector, shared):
-    folder, robot, seen = shared / "tum_fr3_cabinet", Robot(detector), []
-    lines = [line.split() for line in (folder / "frames.txt").read_text().splitlines() if line[0] != "#"]
-    poses = [pose_matrix(map(float, line[2:])) for line in lines]
-    middle = np.mean([pose[:2, 3] for pose in poses], axis=0)
-    for (depth, color, *_), pose in zip(lines, poses, strict=True):
-        xyz = project_depth(np.array(Image.open(folder / depth)) / 5000, 535.4, 539.2, 320.1, 247.6)
-        sample = Sample(xyz, np.array(Image.open(folder / color)).reshape(-1, 3), None, None)
-        result = robot.pipeline.process([robot.pose(sample, [("odom", "camera", pose)])])[0]
-        seen += [
-            i
-            for o, i in zip(result.found.objects, result.ids, strict=True)
-            if np.linalg.norm(transform_points(pose, o.center)[:2] - middle) < 0.6
+def test_a_parked_map_does_not_change_after_five_seconds_for_an_hour():
+    robot = Robot()
+    for seed in range(25):
+        robot.see(lounges.view(seed % 4))
+    before = mapped(robot)
+    rng = np.random.default_rng(0)
+    for minute in range(60):
+        robot.stamp += 60 * SECOND
+        sample = lounges.view(rng.integers(4))
+        mistakes = [
+            undetected(sample, FIRST_CHAIR, SOFA),
+            detected_as(sample, sample.instance == SECOND_CHAIR, "other_furniture", SECOND_CHAIR),
+            detected_as(sample, wall_patch(sample, 1.0), "bookshelf", 9),
         ]
-    assert len(seen) > len(lines) / 2
-    assert len(set(seen)) == 1
-    assert robot.objects()[int(seen[0])][0] == "cabinet"
+        result = robot.see(mistakes[minute // 20], times=2)
+        assert all(result.ids)
+    after = mapped(robot)
+    assert after.keys() == before.keys()
+    for number, each in after.items():
+        assert (each.hypotheses, each.box.as_json()) == (before[number].hypotheses, before[number].box.as_json())
+    assert max(each.last_seen for each in after.values()) >= robot.stamp - SECOND
 
 
-def test_fusion_finds_what_no_sparse_frame_shows_alone(detector):
-    found = {}
-    for frames in (1, 20):
-        robot, sample = Robot(detector, fuse_frames=frames), scenes.view()
-        order = np.random.default_rng(0).permutation(len(sample))
-        result = [robot.see(sample[order[part::150]]) for part in range(20)][-1]
-        assert len(result.found.instance) == len(result.posed.frame.cloud)
-        found[frames] = sum(o.score for o in result.found.objects)
-    assert found[20] > found[1] + 0.5
+def test_an_object_with_two_classes_is_one_object_with_two_hypotheses():
+    robot = Robot()
+    for step, (pose, sample) in enumerate(lounges.arc()):
+        label = "other_furniture" if step % 3 == 0 else "chair"
+        robot.see(detected_as(sample, sample.instance == FIRST_CHAIR, label, FIRST_CHAIR), pose)
+    assert labels(robot) == ["chair", "chair", "sofa"]
+    [number] = ids_near(robot, 2.7, 1.7)
+    assert mapped(robot)[number].hypotheses == pytest.approx({"chair": 0.54, "other_furniture": 0.36})
 
 
-def test_the_rate_limit_goes_by_stamps():
-    limit = RateLimit()
-    assert sum(limit.admits(100 * SECOND + frame * SECOND // 5, max_rate=2.0) for frame in range(50)) == 20
+def test_the_halves_of_a_split_object_get_two_ids_and_are_mapped_once(robot):
+    before = robot.objects()
+    for step, (pose, sample) in enumerate(lounges.arc()):
+        if step % 2:
+            left = transform_points(pose, sample.xyz)[:, 1] > 2.5
+            sample = detected_as(sample, (sample.instance == SOFA) & left, "sofa", 9)
+        ids = robot.see(sample, pose).ids
+        assert len(set(ids)) == len(ids)
+    assert_unmoved(robot, before, within=0.1)
 
 
-def test_thinning_keeps_one_point_of_every_cell():
-    cells = np.indices((4, 4, 4)).reshape(3, -1).T - 2
-    assert np.array_equal(voxel_downsample(np.repeat(cells, 2, axis=0) + 0.5, 1, 100), cells + 0.5)
+def test_parts_that_were_first_seen_apart_become_one_object():
+    robot = Robot()
+    sample = lounges.view()
+    left = transform_points(scenes.POSE, sample.xyz)[:, 1] > 2.5
+    robot.see(detected_as(sample, (sample.instance == SOFA) & left, "sofa", 9), times=3)
+    assert labels(robot) == ["chair", "chair", "sofa", "sofa"]
+    robot.see(sample, times=6)
+    assert labels(robot) == ["chair", "chair", "sofa"]
+
+
+def test_a_filter_hides_objects_and_erases_none(robot):
+    before = robot.objects()
+    settings = robot.pipeline.settings
+    robot.pipeline.configure(replace(settings, classes="couch"))
+    assert labels(robot) == ["sofa"]
+    robot.pipeline.configure(replace(settings, classes="chair", max_range=2.6))
+    for pose, sample in lounges.arc():
+        result = robot.see(sample, pose, times=3)
+        assert len(result.ids) == len(result.found.objects) < 3
+    robot.pipeline.configure(settings)
+    assert_unmoved(robot, before, within=0.1)
+
+
+def test_five_and_thirty_frames_a_second_agree():
+    results = []
+    for rate in (5, 30):
+        robot = Robot(rate=rate)
+        for step, (pose, sample) in enumerate(lounges.arc()):
+            if step == 4:  # a fifth of a second is no evidence, however many frames it has
+                sample = detected_as(sample, sample.instance == SOFA, "bed", SOFA)
+            robot.see(undetected(sample, SECOND_CHAIR) if step > 1 else sample, pose, times=rate // 5)
+        results.append([(each.hypotheses, each.box.as_json()) for each in mapped(robot).values()])
+    assert len(results[0]) == 2
+    assert results[0] == results[1]
+
+
+def test_two_cameras_do_not_double_the_evidence():
+    robot = Robot(rate=10)
+    for look in range(3):
+        assert not robot.objects()
+        ids = [robot.see(lounges.view(look), camera=camera).ids for camera in ("left", "right")]
+        assert ids[0] == ids[1]
+    assert labels(robot) == ["chair", "chair", "sofa"]
+
+
+def test_a_full_map_makes_room_for_a_new_room():
+    robot = lounges.robot_in_lounge(max_objects=4)
+    robot.pipeline.map.edit(str(ids_near(robot, 2.7, 1.7)[0]), pinned=True)
+    robot.see(lounges.view(), planar_pose(40) @ scenes.POSE, times=3)
+    assert sorted(round(center[0]) for _, center in robot.objects().values()) == [3, 43, 43, 44]
+    assert "max_objects" in robot.pipeline.map.take_notices()[0]
+
+
+def test_boxes_are_steady_and_stand_on_the_floor():
+    robot = Robot()
+    yaws = {}
+    for pose, sample in lounges.arc():
+        low = transform_points(pose, sample.xyz)[:, 2] < 0.25
+        robot.see(replace(sample, instance=np.where(low, 0, sample.instance)), pose, times=2)
+        for number, each in mapped(robot).items():
+            yaws.setdefault(number, []).append(np.degrees(np.arctan2(*each.box.rotation[1::-1, 0])))
+    assert len(yaws) == 3
+    for number, each in mapped(robot).items():
+        assert np.ptp(yaws[number]) < 4
+        assert abs((yaws[number][-1] + 45) % 90 - 45) < 2
+        assert each.box.center[2] - each.box.size[2] / 2 == pytest.approx(0, abs=0.005)
+
+
+def test_the_covariance_shrinks_with_viewpoints_and_not_with_staring(robot):
+    def sofa_deviation():
+        [sofa] = [each for each in mapped(robot).values() if each.label == "sofa"]
+        return np.sqrt(np.linalg.eigvalsh(sofa.covariance).max())
+
+    first = sofa_deviation()
+    robot.see(lounges.view(), times=10)
+    assert sofa_deviation() == pytest.approx(first, rel=0.05)
+    for pose, sample in lounges.arc():
+        robot.see(sample, pose)
+    assert 0.03 < sofa_deviation() < 0.8 * first
+
+
+class WholeObjects(TruthDetector):
+    """Its boxes reach 0.4 m behind what is seen, and it knows that everything faces the camera's wall."""
+
+    def detect_batch(self, requests, min_score=None):
+        [found] = super().detect_batch(requests)
+        behind = scenes.POSE[0, :3]
+        objects = []
+        for each in found.objects:
+            size = each.box.size + 0.4 * np.abs(behind @ each.box.rotation)
+            box = replace(each.box, center=each.box.center + 0.2 * behind, size=size)
+            objects.append(replace(each, box=box, front=-behind))
+        return [replace(found, objects=objects)]
+
+
+def test_the_detectors_whole_boxes_and_fronts_are_taken_over(robot):
+    whole = Robot(WholeObjects())
+    whole.see(lounges.view(), times=3)
+    for seen, predicted in zip(mapped(robot).values(), mapped(whole).values(), strict=True):
+        assert predicted.box.center - seen.box.center == pytest.approx([0.2, 0, 0], abs=0.03)
+        assert (seen.front, predicted.front) == (None, pytest.approx([-1, 0, 0], abs=0.1))
+
+
+def test_small_objects_side_by_side_stay_apart():
+    room = scenes.bare_room()
+    for y in (2.35, 2.65):
+        box = Shape.of("other_furniture")
+        box.box((-0.1, -0.1, 0), (0.1, 0.1, 0.2), room.shape.parts[0].material)
+        room.shape.add(box, (2, y, 0), 0)
+    robot = Robot()
+    for y in np.linspace(1.7, 3.3, 6):
+        pose = scenes.camera_pose((0.8, y, 0.6), np.arctan2(2.5 - y, 1.2), 0.35)
+        robot.see(lounges.look(room, pose), pose)
+    centers = sorted(center.tolist()[1] for _, center in robot.objects().values())
+    assert centers == pytest.approx([2.35, 2.65], abs=0.03)
+
+
+def test_what_moves_is_tracked_and_never_mapped_and_erases_nothing_that_it_hides():
+    detector = TruthDetector()
+    detector.traits["refrigerator"] = Traits(moves=True)
+    robot = Robot(detector)
+    robot.see(lounges.view(), times=3)
+    before = robot.objects()
+    ids = set()
+    for y in np.arange(2.0, 3.0, 0.1):
+        room = scenes.lounge()
+        room.shape.add(furniture.refrigerator(Rng(0)), (2.0, y, 0), -np.pi / 2)
+        result = robot.see(lounges.look(room))
+        [walker] = result.moving
+        ids.add(walker.id)
+        assert str(walker.id) in result.ids
+    assert len(ids) == 1
+    assert walker.velocity == pytest.approx([0, 0.5, 0], abs=0.12)
+    assert_unmoved(robot, before, within=0.1)
+    assert not robot.see(lounges.view(), times=5).moving

@@ -164,4 +164,4 @@ def test_a_cloud_in_the_fixed_frame_far_from_its_origin(detector):
     assert count_near(surroundings(result.posed, robot.pipeline.settings).obstacles, 14.7, 1.7, 0.4) > 50
     for _ in range(4):
         see(scenes.bare_room())
-    assert len(robot.objects()) == 2
+    assert len(robot.objects()) == 3  # max_range limits the outputs, and not the map
