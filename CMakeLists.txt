@@ -6,6 +6,7 @@ project(sphere_rpn_ros)
 find_path(VENV pyvenv.cfg PATHS "$ENV{VIRTUAL_ENV}" "${CMAKE_BINARY_DIR}/../../venv" NO_DEFAULT_PATH)
 if(VENV)
   set(PROGRAM_PYTHON "${VENV}/bin/python3")
+  execute_process(COMMAND "${PROGRAM_PYTHON}" -c "import pytest" RESULT_VARIABLE lacks_pytest ERROR_QUIET)
   # The build itself needs ROS's tools, so it passes over an active environment that cannot see them.
   execute_process(COMMAND "${PROGRAM_PYTHON}" -c "import catkin_pkg, em" RESULT_VARIABLE lacks_tools ERROR_QUIET)
   if(lacks_tools)
@@ -52,7 +53,7 @@ install_program(play_and_record sphere_rpn_ros.play_and_record lib/${PROJECT_NAM
 install_program(demo sphere_rpn_ros.demo lib/${PROJECT_NAME})
 install_program(sphere-rpn sphere_rpn_core.cli.main lib/${PROJECT_NAME} bin)
 
-if(BUILD_TESTING)
+if(BUILD_TESTING AND NOT lacks_pytest)
   find_package(ament_cmake_pytest REQUIRED)
   if(VENV)
     set(test_python PYTHON_EXECUTABLE ${PROGRAM_PYTHON})

@@ -45,7 +45,7 @@ jobs:
           cd ~/ros2_ws
           # shellcheck disable=SC1091
           source install/setup.bash
-          venv/bin/pip install "./src/sphere_rpn_ros[bags,generate]" hypothesis "pytest>=8.4"
+          venv/bin/python -I -m pip install "./src/sphere_rpn_ros[bags,generate]" hypothesis "pytest>=8.4"
           for rmw in rmw_fastrtps_cpp rmw_cyclonedds_cpp; do
             RMW_IMPLEMENTATION=$rmw venv/bin/pytest src/sphere_rpn_ros/test/{system,node}
           done
