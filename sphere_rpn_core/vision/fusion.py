@@ -1,12 +1,15 @@
 """Joins what the picture says of each voxel with what the sparse network says, before spheres become objects."""
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
 from ..model.architecture import Architecture
+from ..model.decode import Decoded
 from ..model.network import IMPOSSIBLE
 from ..sparse.grid import Grid
+from ..util.arrays import Array
 
 _PICTURE_WEIGHT = 0.7  # of the log-probabilities; the points' is the rest
 # Every class gets this share of a sphere's best score. So the picture can rename a sphere, and can make a door or a
@@ -14,6 +17,8 @@ _PICTURE_WEIGHT = 0.7  # of the log-probabilities; the points' is the rest
 _CLASS_CHANGE_SHARE = 0.3
 _SPHERE_POWER = 0.35  # a new score is the old one to this power...
 _VOXEL_POWER = 0.35  # ...times the voxels' probability to this one
+_WELL_COVERED = 8.0  # patches; an object that fills fewer loses score
+_COVERAGE_POWER = 0.25
 _EPSILON = 1e-6
 
 
@@ -34,6 +39,21 @@ def rescore_spheres(config: Architecture, grid: Grid, logits: Tensor, probabilit
     opened = torch.lerp(score, score.amax(1, keepdim=True), _CLASS_CHANGE_SHARE)
     rescored = (opened**_SPHERE_POWER * support**_VOXEL_POWER).logit(_EPSILON)
     return torch.where(is_seen & (logits > IMPOSSIBLE / 2), rescored, logits)
+
+
+def doubt_specks(decoded: Decoded, seen: Array, coverage: Array) -> Decoded:
+    """Lowers the score of objects too small in the picture for it to have recognised them.
+
+    Such are the stray points beyond a window, which all take the class of the patch that they fall in.
+    """
+    slot = np.where(decoded.instance >= 0, decoded.scan * decoded.score.shape[1] + decoded.instance, decoded.score.size)
+
+    def by_object(slots: Array, weights: Array | None = None) -> Array:
+        return np.bincount(slots, weights, decoded.score.size + 1)[:-1].reshape(decoded.score.shape)
+
+    seen_share = by_object(slot[seen]) / by_object(slot).clip(1)
+    trust = (by_object(slot[seen], coverage) / _WELL_COVERED).clip(max=1) ** _COVERAGE_POWER
+    return decoded._replace(score=decoded.score * (1 - seen_share * (1 - trust)))
 
 
 def _mean_by_location(config: Architecture, grid: Grid, values: Tensor, voxels: Tensor) -> tuple[Tensor, Tensor]:

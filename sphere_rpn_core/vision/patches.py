@@ -106,6 +106,16 @@ def _span(means: Array, row: int, column: int, down: int, across: int) -> tuple[
     return last[1] - first[1], last[2] - first[2], last[3] - first[3]
 
 
+def patch_coverage(picture: Picture, voxels: Projected, voxel_size: float, rows: int, columns: int) -> Array:
+    """(N,) the share of a patch that each voxel fills. Voxels that noise has piled up along a ray divide it."""
+    height, width, _ = picture.pixels.shape
+    patches_at_one_meter = abs(picture.camera.fx * picture.camera.fy) * voxel_size**2 * rows / height * columns / width
+    area = patches_at_one_meter * np.exp(-2 * voxels.log_depth)
+    across, down = (voxels.place.clip(0, 0.999) * np.array([columns, rows], np.float32)).astype(np.int32).T
+    patch = down * columns + across
+    return np.asarray(area / np.bincount(patch, area).clip(1)[patch])
+
+
 def taps_of(points: Projected, shapes: Tensor) -> Taps:
     """Bilinear, but a patch at another depth counts less, so that an object's class stays off the wall behind it."""
     return Taps(*map(torch.from_numpy, _taps(points.place, points.log_depth, shapes.numpy())))
