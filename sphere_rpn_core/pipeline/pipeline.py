@@ -18,6 +18,7 @@ from ..sensors.ground import GroundTracker
 from ..sensors.pose_lookup import PoseLookup
 from ..sensors.tf_buffer import TransformBuffer
 from ..util.text import split_csv
+from ..vision.picture import picture_of
 from .settings import Settings
 
 
@@ -77,7 +78,10 @@ class Pipeline:
 
     def _request(self, posed: PosedFrame, settings: Settings) -> Request:
         xyz, rgb = self._accumulators[posed.frame.sensor].accumulate(posed, settings.fuse_frames)
-        return Request(xyz, rgb, gravity_frame=posed.gravity_frame)
+        picture = posed.frame.picture
+        if picture is None and settings.fuse_frames > 1:  # the earlier frames were seen from elsewhere
+            picture = picture_of(posed.frame.cloud.xyz, posed.frame.cloud.rgb, posed.gravity_frame)
+        return Request(xyz, rgb, gravity_frame=posed.gravity_frame, picture=picture)
 
     def _wanted(self, found: Detections, posed: PosedFrame, settings: Settings) -> list[int]:
         max_range = settings.max_range or np.inf
