@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ..util.arrays import Array
-from .cpu import conv, objects, voxels
+from .cpu import conv, objects, quantize, voxels
 from .cpu.simd import COLUMNS, HAS_BFLOAT16
 from .engine import TorchEngine, morton_keys
 from .grid import Filter, Grid, Kind, Merged, MergeRule, Scan, Spheres, Voxels
@@ -30,8 +30,13 @@ class NumbaEngine(TorchEngine):
     def __init__(self, device: torch.device, low_precision: bool = True) -> None:
         super().__init__(device)
         self.dtype = torch.bfloat16 if low_precision and HAS_BFLOAT16 else torch.float32
+        self.quantized = low_precision and quantize.BITS is not None  # in inference only
         self._no_residual = _array(torch.empty(0, 1, dtype=self.dtype))
         self._follow_torch()
+
+    @property
+    def precision(self) -> str:
+        return f"int{quantize.BITS} and {super().precision}" if self.quantized else super().precision
 
     def _follow_torch(self) -> None:
         wanted = torch.get_num_threads()
@@ -87,6 +92,11 @@ class NumbaEngine(TorchEngine):
             grid.cache[key] = conv.list_pairs(self.table(grid, level, kind).numpy(), self._threads)
         return grid.cache[key]
 
+    def _pack_for_inference(self, weight: Tensor) -> Array:
+        if self.quantized and quantize.is_worthwhile(*weight.shape[:2]):
+            return quantize.quantized_weight(weight)
+        return self.pack(weight)
+
     def pack(self, weight: Tensor) -> Array:
         offsets, inputs, outputs = weight.shape
         shape = (outputs // COLUMNS, offsets, inputs * self.dtype.itemsize // 4, COLUMNS)
@@ -108,7 +118,10 @@ class NumbaEngine(TorchEngine):
         added = self._no_residual if residual is None else _array(residual)
         pairs = self._pairs(grid, level, kind)
         bias = weights.bias.numpy()
-        conv.convolve(_array(features), *pairs, weights.weight, bias, added, relu, _array(out), self._threads)
+        x = _array(features)
+        if weights.weight.dtype == np.int32:
+            x = quantize.quantized_features(x)
+        conv.convolve(x, *pairs, weights.weight, bias, added, relu, _array(out), self._threads)
         return out
 
     def weight_gradient(self, features: Tensor, gradient: Tensor, grid: Grid, level: int, kind: Kind) -> Tensor:

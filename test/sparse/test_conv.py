@@ -10,6 +10,7 @@ import torch
 from engines import ALL, engine_named, random_scans
 from torch.nn.functional import conv3d, conv_transpose3d
 
+from sphere_rpn_core.sparse.cpu.simd import CPU_FEATURES
 from sphere_rpn_core.sparse.grid import OFFSETS
 
 LEVELS = {"same": (0, 0), "point": (0, 0), "down": (0, 1), "up": (1, 0)}
@@ -73,22 +74,31 @@ def test_bias_residual_and_relu(name, inputs, outputs):
     assert_close(got, (dense_conv(features, weight, grid, "same") + bias + residual).relu(), engine)
 
 
+@pytest.mark.parametrize("kind", ["same", "down", "up"])
+def test_quantized_voxels_keep_their_precision_beside_far_larger_ones(kind):
+    engine = engine_named("numba", low_precision=True)
+    grid, features, weight, _ = operands(engine, kind)
+    source, target = LEVELS[kind]
+    features[grid.cells[source][:, 0] == 1] *= 1e4
+    features[::5] = 0
+    weight[:, 7] = 0
+    got = engine.conv(features.to(engine.dtype), grid, target, kind, engine.filter(weight, None, kind))
+    expected = dense_conv(features, weight, grid, kind)
+    for scan in range(2):
+        rows = grid.cells[target][:, 0] == scan
+        assert (got[rows] - expected[rows]).norm() <= 0.01 * expected[rows].norm()
+
+
 @pytest.mark.skipif(platform.machine() != "x86_64" or "NUMBA_CPU_NAME" in os.environ, reason="needs x86")
-@pytest.mark.parametrize(("cpu", "features"), [("haswell", "+avx2,+fma"), ("x86-64", "+sse2")])
+@pytest.mark.parametrize(
+    ("cpu", "features"), [("haswell", "+avx2,+fma"), ("haswell", "+avx2,+fma,+avxvnni"), ("x86-64", "+sse2")]
+)
 def test_the_tiles_of_other_processors(cpu, features):
     """Without AVX2 the tile is the one that Arm gets."""
-    command = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-q",
-        "-p",
-        "no:cacheprovider",
-        __file__,
-        "-k",
-        "numba and False and same",
-    ]
-    run = subprocess.run(
-        command, env=os.environ | {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features}, capture_output=True
-    )
-    assert b"1 passed" in run.stdout, run.stdout.decode()
+    if not set(features.split(",")) <= set(CPU_FEATURES):
+        pytest.skip("this processor lacks those instructions")
+    chosen = "same and (numba and False or quantized)"
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, "-k", chosen]
+    environment = os.environ | {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features}
+    run = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert "2 passed" in run.stdout, run.stdout

@@ -4,7 +4,8 @@ import numpy as np
 
 from ...util.arrays import Array
 from ...util.jit import kernel, parallel_kernel, prange
-from .simd import COLUMNS, ROWS, finish, tile, words_from_rows
+from .simd import COLUMNS, ROWS, finish, words_from_rows
+from .tile import tile
 
 BLOCK = 256  # output rows whose sums stay in the first-level cache
 
@@ -88,12 +89,12 @@ def _convolve_tasks(
             sources = np.int64(pairs.ctypes.data) + block * pairs.strides[0] + offset * pairs.strides[1]
             weight_at = np.int64(weight.ctypes.data) + (panel * offsets + offset) * words * line
             for first in range(sources, sources + 4 * counts[block, offset], 4 * ROWS):
-                tile(x, x_at, first, 4 * words, 4, weight_at, line, words, sums_at, first + pairs.strides[2], line)
+                tile(x, x_at, first, x.strides[0], 4, weight_at, line, words, sums_at, first + pairs.strides[2], line)
         bias_at = np.int64(bias.ctypes.data) + panel * line
         for row in range(min(size, len(out) - block * size)):
             place = ((block * size + row) * out.shape[1] + panel * COLUMNS) * out.itemsize
             residual_at = np.int64(residual.ctypes.data) + place if len(residual) else 0
-            finish(x, sums_at + row * line, bias_at, residual_at, lowest, np.int64(out.ctypes.data) + place)
+            finish(out, sums_at + row * line, bias_at, residual_at, lowest, np.int64(out.ctypes.data) + place)
     sums[0] = 0  # keeps the array alive while only its address is in use
 
 
@@ -109,7 +110,7 @@ def convolve(
     out: Array,
     threads: int,
 ) -> None:
-    """`residual` is empty where there is none."""
+    """`x` and `weight` may both be quantized. `residual` is empty where there is none."""
     tasks = len(pairs) * len(weight)
     for thread in prange(threads):
         mine = range(tasks * np.int64(thread) // threads, tasks * (np.int64(thread) + 1) // threads)

@@ -1,4 +1,4 @@
-"""The few vector instructions behind the convolution, written as LLVM IR for whichever processor runs this.
+"""Vector instructions for the convolution, written as LLVM IR for whichever processor runs this.
 
 Numba's own vectoriser does not keep a tile of sums in registers. Features are float32 arrays, or uint16 arrays that
 hold bfloat16. A "word" is 32 bits of them: one channel or two. Addresses are plain integers.
@@ -23,94 +23,46 @@ else:
     LANES, ROWS, COLUMNS = 4, 4, 16
 
 _I16 = ir.IntType(16)
-_I32 = ir.IntType(32)
-_I64 = ir.IntType(64)
-_F32 = ir.FloatType()
-_FLOATS, _WORDS, _HALVES = (ir.VectorType(element, LANES) for element in (_F32, _I32, _I16))
+I32 = ir.IntType(32)
+I64 = ir.IntType(64)
+F32 = ir.FloatType()
+FLOATS, WORDS, _HALVES = (ir.VectorType(element, LANES) for element in (F32, I32, _I16))
 
 
 def _at(builder: Any, address: Any, offset: int, kind: Any) -> Any:
     base = builder.inttoptr(address, ir.IntType(8).as_pointer())
-    return builder.bitcast(builder.gep(base, [_I64(offset)]), kind.as_pointer())
+    return builder.bitcast(builder.gep(base, [I64(offset)]), kind.as_pointer())
 
 
-def _load(builder: Any, address: Any, offset: int, kind: Any) -> Any:
+def load(builder: Any, address: Any, offset: int, kind: Any) -> Any:
     return builder.load(_at(builder, address, offset, kind), align=2)
 
 
-def _store(builder: Any, value: Any, address: Any, offset: int) -> None:
+def store(builder: Any, value: Any, address: Any, offset: int) -> None:
     builder.store(value, _at(builder, address, offset, value.type), align=2)
 
 
-def _splat(kind: Any, value: float) -> Any:
+def splat(kind: Any, value: float) -> Any:
     return ir.Constant(kind, [value] * LANES)
 
 
-def _multiply_add(builder: Any, total: Any, left: Any, right: Any, half: bool) -> Any:
-    if half:
-        signature = ir.FunctionType(_FLOATS, [_FLOATS, _WORDS, _WORDS])
-        dot = get_or_insert_function(builder.module, signature, "llvm.x86.avx512bf16.dpbf16ps.512")
-        return builder.call(dot, [total, left, right])
-    product = builder.fmul(builder.bitcast(left, _FLOATS), builder.bitcast(right, _FLOATS), flags=["contract"])
-    return builder.fadd(total, product, flags=["contract"])
+def broadcast(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(ir.Constant(ir.VectorType(value.type, LANES), None), value, I32(0))
+    return builder.shuffle_vector(first, first, splat(WORDS, 0))
 
 
-@intrinsic
-def tile(
-    _: Any,
-    like: Any,
-    left: Any,
-    left_rows: Any,
-    left_stride: Any,
-    left_step: Any,
-    right: Any,
-    right_step: Any,
-    steps: Any,
-    out: Any,
-    out_rows: Any,
-    out_stride: Any,
-) -> Any:
-    """For ROWS rows r: out[out_rows[r], :COLUMNS] += sum over s of left[left_rows[r], s] * right[s, :COLUMNS].
+def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    """An intrinsic of LLVM."""
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(get_or_insert_function(builder.module, signature, name), arguments)
 
-    `like` is an array of the features' type; `left_rows` and `out_rows` point at int32; strides and steps are bytes.
-    """
 
-    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> None:
-        left, left_rows, left_stride, left_step, right, right_step, steps, out, out_rows, out_stride = arguments[1:]
-
-        def addresses(base: Any, rows: Any, stride: Any) -> list[Any]:
-            indices = (builder.sext(_load(builder, rows, 4 * row, _I32), _I64) for row in range(ROWS))
-            return [builder.add(base, builder.mul(index, stride)) for index in indices]
-
-        sources = addresses(left, left_rows, left_stride)
-        targets = addresses(out, out_rows, out_stride)
-        offsets = range(0, 4 * COLUMNS, 4 * LANES)
-        sums = {}
-        for row, target in enumerate(targets):
-            for offset in offsets:
-                with builder.goto_entry_block():
-                    sums[row, offset] = builder.alloca(_FLOATS)
-                builder.store(_load(builder, target, offset, _FLOATS), sums[row, offset])
-        with for_range(builder, steps) as loop:
-            weights = builder.add(right, builder.mul(loop.index, right_step))
-            columns = {offset: _load(builder, weights, offset, _WORDS) for offset in offsets}
-            along = builder.mul(loop.index, left_step)
-            for row, source in enumerate(sources):
-                word = builder.load(
-                    builder.bitcast(builder.gep(_at(builder, source, 0, ir.IntType(8)), [along]), _I32.as_pointer()),
-                    align=2,
-                )
-                first = builder.insert_element(ir.Constant(_WORDS, None), word, _I32(0))
-                everywhere = builder.shuffle_vector(first, first, _splat(_WORDS, 0))
-                for offset, column in columns.items():
-                    total = builder.load(sums[row, offset])
-                    builder.store(
-                        _multiply_add(builder, total, everywhere, column, like.dtype == types.uint16), sums[row, offset]
-                    )
-        for (row, offset), total in sums.items():
-            _store(builder, builder.load(total), targets[row], offset)
-
-    return types.void(like, *[types.int64] * 10), generate
+def load_features(builder: Any, like: Any, address: Any, channel: int) -> Any:
+    """LANES channels as float32, from features of the type of the array `like`."""
+    if like.dtype != types.uint16:
+        return load(builder, address, 4 * channel, FLOATS)
+    wide = builder.zext(load(builder, address, 2 * channel, _HALVES), WORDS)
+    return builder.bitcast(builder.shl(wide, splat(WORDS, 16)), FLOATS)
 
 
 @intrinsic
@@ -120,28 +72,23 @@ def finish(_: Any, like: Any, sums: Any, bias: Any, residual: Any, lowest: Any, 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> None:
         sums, bias, residual, lowest, out = arguments[1:]
         half = like.dtype == types.uint16
-        sixteen = _splat(_WORDS, 16)
-        first = builder.insert_element(ir.Constant(_FLOATS, None), lowest, _I32(0))
-        floor = builder.shuffle_vector(first, first, _splat(_WORDS, 0))
+        sixteen = splat(WORDS, 16)
+        floor = broadcast(builder, lowest)
         for column in range(0, COLUMNS, LANES):
-            total = builder.fadd(_load(builder, sums, 4 * column, _FLOATS), _load(builder, bias, 4 * column, _FLOATS))
+            total = builder.fadd(load(builder, sums, 4 * column, FLOATS), load(builder, bias, 4 * column, FLOATS))
             before = builder.block
-            with builder.if_then(builder.icmp_signed("!=", residual, _I64(0))):
-                if half:
-                    wide = builder.shl(builder.zext(_load(builder, residual, 2 * column, _HALVES), _WORDS), sixteen)
-                    added = builder.fadd(total, builder.bitcast(wide, _FLOATS))
-                else:
-                    added = builder.fadd(total, _load(builder, residual, 4 * column, _FLOATS))
+            with builder.if_then(builder.icmp_signed("!=", residual, I64(0))):
+                added = builder.fadd(total, load_features(builder, like, residual, column))
                 inside = builder.block
-            value = builder.phi(_FLOATS)
+            value = builder.phi(FLOATS)
             value.add_incoming(total, before)
             value.add_incoming(added, inside)
             value = builder.select(builder.fcmp_ordered("<", value, floor), floor, value)
             if half:
-                rounded = builder.add(builder.bitcast(value, _WORDS), _splat(_WORDS, 0x8000))
+                rounded = builder.add(builder.bitcast(value, WORDS), splat(WORDS, 0x8000))
                 value = builder.trunc(builder.lshr(rounded, sixteen), _HALVES)
-            _store(builder, value, out, (2 if half else 4) * column)
-            _store(builder, _splat(_FLOATS, 0.0), sums, 4 * column)
+            store(builder, value, out, (2 if half else 4) * column)
+            store(builder, splat(FLOATS, 0.0), sums, 4 * column)
 
     return types.void(like, types.int64, types.int64, types.int64, types.float32, types.int64), generate
 
@@ -152,17 +99,17 @@ def words_from_rows(_: Any, like: Any, first: Any, second: Any, channels: Any, o
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> None:
         first, second, channels, out = arguments[1:]
-        with for_range(builder, builder.udiv(channels, _I64(LANES))) as loop:
+        with for_range(builder, builder.udiv(channels, I64(LANES))) as loop:
 
             def lanes(address: Any, size: int) -> Any:
-                return builder.add(address, builder.mul(loop.index, _I64(size * LANES)))
+                return builder.add(address, builder.mul(loop.index, I64(size * LANES)))
 
             if like.dtype == types.uint16:
-                low, high = (builder.zext(_load(builder, lanes(row, 2), 0, _HALVES), _WORDS) for row in (first, second))
-                words = builder.or_(low, builder.shl(high, _splat(_WORDS, 16)))
+                low, high = (builder.zext(load(builder, lanes(row, 2), 0, _HALVES), WORDS) for row in (first, second))
+                words = builder.or_(low, builder.shl(high, splat(WORDS, 16)))
             else:
-                words = _load(builder, lanes(first, 4), 0, _WORDS)
-            _store(builder, words, lanes(out, 4), 0)
+                words = load(builder, lanes(first, 4), 0, WORDS)
+            store(builder, words, lanes(out, 4), 0)
 
     return types.void(like, *[types.int64] * 4), generate
 
@@ -173,9 +120,9 @@ def add_row(_: Any, sums: Any, row: Any, values: Any) -> Any:
 
     def generate(context: Any, builder: Any, __: Any, arguments: Any) -> None:
         kind = ir.VectorType(ir.DoubleType(), len(values))
-        vector = ir.Constant(ir.VectorType(_F32, len(values)), None)
+        vector = ir.Constant(ir.VectorType(F32, len(values)), None)
         for lane in range(len(values)):
-            vector = builder.insert_element(vector, builder.extract_value(arguments[2], lane), _I32(lane))
+            vector = builder.insert_element(vector, builder.extract_value(arguments[2], lane), I32(lane))
         data = context.make_array(sums)(context, builder, arguments[0]).data
         address = builder.gep(builder.bitcast(data, kind.as_pointer()), [arguments[1]])
         builder.store(builder.fadd(builder.load(address, align=8), builder.fpext(vector, kind)), address, align=8)
