@@ -22,7 +22,7 @@ from .model.instances import detections_of
 from .model.network import Network
 from .model.weights import SHIPPED, load_weights
 from .results import Detections
-from .sparse.choose import choose_engine
+from .sparse.auto import load_engine
 from .sparse.engine import TorchEngine
 from .sparse.grid import Grid, Scan
 from .util.arrays import Array
@@ -74,12 +74,13 @@ class Detector:
         image_model: str | Path = "auto",
         wait_for_download: bool = True,
     ) -> "Detector":
-        """The shipped weights unless `path` names others, on the GPU if there is one.
+        """The shipped weights unless `path` names others, on the fastest engine that is right on this computer.
 
         `image_model` is "auto" for the hub's, which is downloaded once; "none" for points alone; or a folder.
         """
-        network = load_weights(Path(path).expanduser() if path else SHIPPED)
-        chosen = choose_engine(engine, device)
+        weights = Path(path).expanduser() if path else SHIPPED
+        network = load_weights(weights)
+        chosen = load_engine(engine, device, weights)
         setting = image_model if network.attachment else "none"
         return cls(network, chosen, ImageModelLoader(setting, chosen.device, wait_for_download))
 
@@ -110,7 +111,7 @@ class Detector:
         threshold = self.min_score if min_score is None else min_score
         config = self.network.config
         gravity_frames, scans = zip(*map(self.align, requests), strict=True)
-        with self._one_at_a_time, torch.inference_mode():
+        with self._one_at_a_time, self.engine.watching_device(), torch.inference_mode():
             views = [self._view(*parts) for parts in zip(requests, gravity_frames, scans, strict=True)]
             decoded = self._decode(scans, views)
         point_ranges = pairwise(np.cumsum([0, *(len(scan.xyz) for scan in scans)]))

@@ -5,6 +5,7 @@ from threading import Condition, Thread
 from typing import NamedTuple
 
 from sphere_rpn_core.sensors.frame import DetectedFrame, PosedFrame
+from sphere_rpn_core.sparse.engine import DeviceLostError
 from sphere_rpn_core.util.runtime import tune_process
 
 from .health import Health
@@ -81,3 +82,5 @@ class Worker(Thread):
 
     def _fail(self, job: Job, error: Exception) -> None:
         self._failures += self._health.frame_failed(job.posed.frame.sensor, error)
+        if isinstance(error, DeviceLostError):  # only a new process can help, and that takes the next engine
+            self._failures = _GIVE_UP_AFTER

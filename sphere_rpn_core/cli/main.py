@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from ..errors import InputError
-from . import bench, detect, evaluate, generate, replay, train
+from . import bench, check, detect, evaluate, generate, replay, train
 from .options import Parser
 
 _EXTRAS = {  # which extra brings each module
@@ -47,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         epilog="example: sphere-rpn detect room.ply",
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (detect, replay, evaluate, train, generate, bench):
+    for module in (detect, replay, evaluate, train, generate, check, bench):
         summary, _, example = str(module.__doc__).partition("\n\n")
         command = commands.add_parser(
             module.__name__.rpartition(".")[2],

@@ -37,14 +37,18 @@ def add_engine_options(parser: ArgumentParser) -> None:
     add_device_options(parser)
 
 
-def add_detector_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--weights", type=Path, help="a weights file (default: the shipped one)")
+def add_image_model_option(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--image-model",
         default="auto",
         metavar="auto|none|DIR",
         help="none for points alone, or a folder that holds it",
     )
+
+
+def add_detector_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--weights", type=Path, help="a weights file (default: the shipped one)")
+    add_image_model_option(parser)
     parser.add_argument("--min-score", type=number(float, 0, 1), help="leave out objects that score lower")
     add_engine_options(parser)
 

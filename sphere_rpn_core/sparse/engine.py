@@ -4,6 +4,7 @@ Other engines derive from it and override what they do faster.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -44,16 +45,23 @@ class TorchEngine:
         An engine may record `step` once and replay it for as long as it lives. So it must be a lasting function or
         method, and must neither wait for the device nor depend on anything that changes, other than the grid.
         """
+        return [result.cpu().numpy() for result in step(self.grid(scans, voxel_size, levels))]
+
+    @property
+    def precision(self) -> str:
+        """Of the convolutions in inference."""
+        return str(self.dtype).removeprefix("torch.")
+
+    @contextmanager
+    def watching_device(self) -> Iterator[None]:
+        """Tells a fatal error of the device from one that costs a single call, and reports it."""
         try:
-            return self._run(step, scans, voxel_size, levels)
+            yield
         except RuntimeError as error:
             if self._device_answers():
                 raise
             self.on_device_lost(error)
             raise DeviceLostError(f"the {self.name} engine lost {self.device}: {error}") from error
-
-    def _run(self, step: Step, scans: Sequence[Scan], voxel_size: float, levels: int) -> list[Array]:
-        return [result.cpu().numpy() for result in step(self.grid(scans, voxel_size, levels))]
 
     def synchronize(self) -> None:
         """Waits for the device."""

@@ -57,7 +57,7 @@ class TritonEngine(TorchEngine):
         """Triton launches on the thread's current device."""
         return torch.cuda.device(self.device) if self.device.type == "cuda" else nullcontext()
 
-    def _run(self, step: Step, scans: Sequence[Scan], voxel_size: float, levels: int) -> list[Array]:
+    def run(self, step: Step, scans: Sequence[Scan], voxel_size: float, levels: int) -> list[Array]:
         points = _point_capacity(scans)
         sizes = (len(scans), points, voxel_size, levels)
         with self._current():

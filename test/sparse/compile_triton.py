@@ -15,6 +15,7 @@ from triton.backends.compiler import GPUTarget
 from triton.runtime.jit import JITFunction
 
 from sphere_rpn_core.model.decode import decode
+from sphere_rpn_core.model.host_copy import flattened
 from sphere_rpn_core.model.weights import load_weights
 from sphere_rpn_core.sparse.gpu.transfer import Upload
 from sphere_rpn_core.sparse.grid import Spheres, Voxels
@@ -56,7 +57,8 @@ def infer(scans, points, capacities):
 def step(grid):
     if grid.scans == 1:
         grids.append(grid)
-    return decode(network.config, engine, grid, network(engine, grid))
+    predicted = network(engine, grid)
+    return [*decode(network.config, engine, grid, predicted), *flattened(grid, predicted)]
 
 
 def launch_the_rest():

@@ -13,8 +13,11 @@ from hypothesis import strategies as st
 from sphere_rpn_core import Detector, InputError
 from sphere_rpn_core.detector import Request
 from sphere_rpn_core.model.architecture import ARCHITECTURES
+from sphere_rpn_core.model.decode import decode
+from sphere_rpn_core.model.host_copy import flattened, restored
 from sphere_rpn_core.model.network import Network
 from sphere_rpn_core.model.weights import load_weights
+from sphere_rpn_core.selftest.scenes import two_views
 from sphere_rpn_core.sparse.grid import MergeRule, Scan, Spheres, Voxels
 from sphere_rpn_core.sparse.spheres import sphere_iou
 
@@ -141,6 +144,36 @@ def test_the_papers_network_agrees(name):
     )
     assert (got.semantic == expected.semantic).mean() > 0.999
     scenes.assert_same(scenes.places(got.objects[:5]), scenes.places(expected.objects[:5]), within=1e-3)
+
+
+def test_a_prediction_from_tritons_padded_buffers_decodes_on_the_host():
+    """As it does when there is a picture."""
+    scans = random_scans(0, [300], 0, 0.6)
+    host = engine_named("numba")
+
+    def decoded(engine):
+        network = tiny("default").fold(engine)
+        config = network.config
+        with torch.inference_mode():
+            arrays = engine.run(
+                lambda grid: flattened(grid, network(engine, grid)), scans, config.voxel_size, config.levels
+            )
+            return decode(config, host, *restored(config, 1, arrays))
+
+    expected = decoded(host)
+    got = decoded(engine_named("triton"))
+    assert torch.equal(got.semantic, expected.semantic)
+    assert torch.equal(got.instance, expected.instance)
+    assert torch.allclose(got.spheres[0, :5], expected.spheres[0, :5], atol=1e-3)
+
+
+def test_a_frame_takes_the_torch_engine_few_operations():
+    """On a GPU each is a launch."""
+    detector = Detector(load_weights(), reference_engine())
+    request = two_views()[0].request()
+    with torch.profiler.profile() as profile:
+        detector.detect_batch([request])
+    assert 300 < sum(event.cpu_parent is None for event in profile.events()) < 1200
 
 
 def test_an_engine_on_the_wrong_device_is_refused():
