@@ -51,6 +51,13 @@
   <exec_depend>python3-yaml</exec_depend>
 
   <test_depend>ament_cmake_pytest</test_depend>
+  <test_depend>nav2_behaviors</test_depend>
+  <test_depend>nav2_bt_navigator</test_depend>
+  <test_depend>nav2_collision_monitor</test_depend>
+  <test_depend>nav2_controller</test_depend>
+  <test_depend>nav2_navfn_planner</test_depend>
+  <test_depend>nav2_planner</test_depend>
+  <test_depend>nav2_regulated_pure_pursuit_controller</test_depend>
   <test_depend>rosgraph_msgs</test_depend>
   <test_depend>tf2_ros_py</test_depend>
 

@@ -26,6 +26,7 @@
     obstacle_min_height: 0.05
     obstacle_max_height: 2.0
     obstacle_range: 5.0
+    obstacle_memory: 3.5
     keepout_margins: "0.15, chair: 0.25"
     max_objects: 10000
     map_file: ""

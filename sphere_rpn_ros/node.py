@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 import cv2
 import torch
 from diagnostic_msgs.msg import DiagnosticArray
+from nav_msgs.msg import OccupancyGrid
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.lifecycle import TransitionCallbackReturn
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
 from tf2_msgs.msg import TFMessage
 
 from sphere_rpn_core import Detector, InputError
@@ -34,12 +36,14 @@ _MAP_PERIOD = 0.5
 _DIAGNOSTICS_PERIOD = 1.0
 _MAP_TIME_SHARE = 0.1  # of one core, at most, goes into publishing a large map
 _MOVING_TRANSFORMS = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)  # which any publisher can serve
+_STATIC_MAP = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _STATIC_TRANSFORMS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class _Configured(NamedTuple):
     pipeline: Pipeline
     outputs: Outputs
+    static_map: Subscription
 
 
 class DetectorNode(ManagedNode):
@@ -122,7 +126,8 @@ class DetectorNode(ManagedNode):
         warm_up(detector)
         outputs = Outputs(self._sink, detector.classes, settings.sensors, pipeline.navigator)
         outputs.labels(settings.min_score)
-        self._configured = _Configured(pipeline, outputs)
+        static_map = self.create_subscription(OccupancyGrid, "map", pipeline.navigator.set_static_map, _STATIC_MAP)
+        self._configured = _Configured(pipeline, outputs, static_map)
 
     def _open_session(self) -> None:
         assert self._configured is not None
@@ -144,6 +149,8 @@ class DetectorNode(ManagedNode):
         self._session = None
 
     def _clean_up(self) -> None:
+        if self._configured is not None:
+            self.destroy_subscription(self._configured.static_map)
         self._configured = None
         gc.unfreeze()  # `main` has frozen what the first configuration made
         gc.collect()

@@ -4,12 +4,16 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from ..mapping.snapshot import Snapshot
+from ..navigation.keepout import Keepout
 from ..navigation.navigator import Navigator
 from ..sensors.frame import DetectedFrame, PosedFrame
+from ..sensors.rate_limit import RateLimit
 from . import builders, map_objects
 from .builders import Message
 from .display import Display
 from .topics import PER_SENSOR
+
+_RECORD_RATE = 3.0  # frames a second from which free space is recorded while nobody wants `obstacles`
 
 
 class Sink(Protocol):
@@ -27,13 +31,17 @@ class Outputs:
         self._sensors = sensors
         self._navigator = navigator
         self._display = Display()
+        self._unwanted_frames = RateLimit()
+        self._sent_mask: Keepout | None = None
 
     def labels(self, min_score: float) -> None:
         self._sink.send("label_info", builders.label_info(self._classes, min_score))
 
     def navigation(self, posed: PosedFrame) -> None:
         wanted = [(name, topic) for name in PER_SENSOR for topic in self._wanted_of_sensor(name, posed)]
-        if wanted and (surroundings := self._navigator.surroundings(posed)):
+        if not wanted and (posed.to_odom is None or not self._unwanted_frames.admits(posed.frame.stamp, _RECORD_RATE)):
+            return
+        if surroundings := self._navigator.surroundings(posed):
             for name, topic in wanted:
                 self._sink.send(topic, builders.points(posed.frame, getattr(surroundings, name)))
 
@@ -58,7 +66,9 @@ class Outputs:
         header = builders.header(stamp, snapshot.frame)
         self._sink.send("objects", map_objects.objects(header, snapshot.objects))
         self._offer("object_markers", lambda: self._display.map_markers(header))
-        self._offer("keepout", lambda: builders.occupancy_grid(header, self._navigator.keepout(snapshot)))
+        if self._sink.wants("keepout") and (mask := self._navigator.keepout(snapshot)) is not self._sent_mask:
+            self._sink.send("keepout", builders.occupancy_grid(header, mask))  # latched, for later subscribers
+            self._sent_mask = mask
 
     def _wanted_of_sensor(self, name: str, posed: PosedFrame) -> list[str]:
         """Of a topic and, with several sensors, its numbered twin for this frame's sensor."""

@@ -1,76 +1,80 @@
-"""Clouds for Nav2's costmaps, from geometry alone: a missed detection must not clear the way."""
+"""What is in the way in one frame, from geometry alone: a missed detection must not clear the way."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..cloud.gravity import near_origin
-from ..geometry.rigid import transform_points
 from ..sensors.frame import BLIND_BELOW, PosedFrame
-from ..sparse.cpu.voxels import voxel_means
 from ..util.arrays import Array
+from .drops import find_drops, floor_grid
 from .parameters import NavigationParameters
+from .scan import RINGS, SECTORS, Scan
+from .terrain import Terrain, follow_terrain
 
-MAX_POINTS = 21_000  # of 12 bytes each: under 256 kB
-_CELL = 0.05  # metres
-_LENS = 0.15  # metres; nearer returns come from whatever covers the sensor
-_STEEPEST = 0.08  # slope of the floor against gravity that is put down to a badly calibrated mount
-_STAY = np.eye(4, dtype=np.float32)[:3]
-
-
-class Surroundings(NamedTuple):
-    """(N, 3) float32 in the cloud's coordinates."""
-
-    obstacles: Array
-    clearing: Array  # everything in sight, the floor too, for rays to end on
+_LONE_POINT_NOISE = 1.3  # times that of a voxel's mean
+_FLOOR_BAND = 0.04  # metres from the ground within which a voxel is floor, at the least
+_MAX_SUNK = 0.1  # metres under the ground at which a ray may still end, however noisy the sensor
+_STRAY_SHARE = 0.15  # of the voxels, which may lie under an unknown floor as its reflections
 
 
-def surroundings(posed: PosedFrame, params: NavigationParameters) -> Surroundings | None:
+@dataclass(frozen=True, kw_only=True)
+class Obstacles:
+    """In the scan's frame."""
+
+    scan: Scan
+    terrain: Terrain
+    standing: Array  # (S, 3) voxels over the ground
+    solidity: Array  # (S,) of those
+    drops: Array  # (D, 3) holes in the ground, at its height
+    ends_ray: Array  # (N,) whether the way to each of the scan's voxels is free, as it is not to one under the ground
+    floor: Array  # the grid of `floor_grid`
+
+
+def find_obstacles(posed: PosedFrame, params: NavigationParameters) -> Obstacles | None:
     """None if the sensor is blind, since an empty cloud would claim free space."""
-    level = posed.gravity_frame
-    points, counts = voxel_means(*near_origin(posed.frame.cloud.xyz, level), _CELL)
-    own = level.to_cloud(points)
-    from_sensor = points - transform_points(level.matrix, posed.sensor_origin)
-    keep = np.einsum("ij,ij->i", from_sensor, from_sensor) > _LENS**2
-    if posed.to_base is not None:
-        x, y, _ = transform_points(posed.to_base, own).T
-        body = (np.abs(x) < params.robot_length / 2) & (np.abs(y) < params.robot_radius)
-        keep &= ~body if params.robot_length else np.hypot(x, y) > params.robot_radius
-    if keep.sum() < BLIND_BELOW:
+    scan = Scan.of(posed, params)
+    if len(scan.points) < BLIND_BELOW:
         return None
-    points, counts, own, from_sensor = points[keep], counts[keep], own[keep], from_sensor[keep]
-    reach = np.hypot(from_sensor[:, 0], from_sensor[:, 1])
-    height, noise = _over_the_floor(from_sensor[:, :2], points[:, 2], reach, counts)
-    lowest = np.maximum(params.obstacle_min_height, noise * np.where(counts > 1, 1, 1.3))  # a lone point is noisier
-    stands = (height > lowest) & (height < params.obstacle_max_height)
-    return Surroundings(_within_limit(own[stands & (reach < params.obstacle_range)]), _within_limit(own))
+    if posed.gravity_frame.floor is None:
+        return _over_unknown_floor(scan, params)
+    terrain = follow_terrain(scan)
+    height = terrain.height
+    noise = terrain.noise * np.where(scan.counts > 1, 1, _LONE_POINT_NOISE)
+    stands = (height > np.maximum(params.obstacle_min_height, noise)) & (height < params.obstacle_max_height)
+    stands &= scan.reach < params.obstacle_range
+    band = np.maximum(_FLOOR_BAND, terrain.noise)
+    floor = floor_grid(scan, terrain, (np.abs(height) < band) & terrain.on_bare_ground)
+    drops = find_drops(scan, terrain, floor)
+    return Obstacles(
+        scan=scan,
+        terrain=terrain,
+        standing=scan.points.compress(stands, axis=0),
+        solidity=scan.solidity[stands],
+        drops=drops[np.hypot(drops[:, 0], drops[:, 1]) < params.obstacle_range],
+        ends_ray=height > -np.minimum(band, _MAX_SUNK),
+        floor=floor,
+    )
 
 
-def _over_the_floor(xy: Array, z: Array, reach: Array, counts: Array) -> tuple[Array, Array]:
-    """Heights over the floor as the sensor sees it, and the height that its noise alone could reach."""
-    near = np.flatnonzero((np.abs(z) < 0.06 + _STEEPEST * reach) & (reach < 4))
-    if len(near) < 30:
-        return z, np.zeros_like(z)
-    terms, plane = np.column_stack([xy, np.ones(len(z))]), np.zeros(3)
-    some = near[:: len(near) // 1500 + 1]
-    known, heights, weights = terms[some], z[some], np.sqrt(counts[some])
-    for band in (0.15, 0.1, 0.06, 0.04, 0.025, 0.02):
-        error = heights - known @ plane
-        scale = np.where(error > 0, band / 2, band)  # things stand on the floor, not under it
-        weight = weights / (1 + (error / scale) ** 2) ** 2
-        prior = np.diag([0.002, 0.002, 0.002]) * weight.sum()
-        plane = np.linalg.solve((known.T * weight) @ known + prior, (known.T * weight) @ heights)
-    height = z - terms @ plane.clip(-_STEEPEST, _STEEPEST)
-    # Nothing stands under the floor, so how far points sink into it shows how far noise lifts them.
-    growth = 0.5 + reach
-    sunk = (-height / growth)[near]
-    depth = np.percentile(sunk[sunk > 0], 98) if (sunk > 0).any() else 0
-    return height, np.minimum(2.4 * depth, 0.04) * growth
-
-
-def _within_limit(points: Array) -> Array:
-    points, size = np.ascontiguousarray(points, np.float32), _CELL
-    while len(points) > MAX_POINTS:
-        size *= 1.3
-        points = voxel_means(points, _STAY, size)[0].astype(np.float32)
-    return points
+def _over_unknown_floor(scan: Scan, params: NavigationParameters) -> Obstacles:
+    """Nothing that was seen is taken for floor. The floor is no higher than the sensor or the lowest of it."""
+    z = scan.points[:, 2]
+    highest_floor = min(scan.sensor_height, float(np.quantile(z, _STRAY_SHARE)))
+    stands = (z < highest_floor + params.obstacle_max_height) & (scan.reach < params.obstacle_range)
+    nowhere = np.zeros(len(z), bool)
+    terrain = Terrain(
+        ground=np.zeros((SECTORS, RINGS)),
+        seen=np.zeros((SECTORS, RINGS), bool),
+        height=z,
+        noise=np.zeros_like(z),
+        on_bare_ground=nowhere,
+    )
+    return Obstacles(
+        scan=scan,
+        terrain=terrain,
+        standing=scan.points.compress(stands, axis=0),
+        solidity=scan.solidity[stands],
+        drops=np.empty((0, 3)),
+        ends_ray=~nowhere,
+        floor=floor_grid(scan, terrain, nowhere),
+    )

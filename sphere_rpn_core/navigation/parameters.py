@@ -5,6 +5,8 @@ from math import hypot
 
 from ..util.parameters import Parameters, parameter
 
+MAX_MEMORY = 3.5  # metres; more than the `raytrace_max_range` of config/nav2.yaml
+
 
 @dataclass(frozen=True)
 class NavigationParameters(Parameters):
@@ -17,8 +19,11 @@ class NavigationParameters(Parameters):
     obstacle_min_height: float = parameter(0.05, "Metres above the floor at which `obstacles` begins.", (0.01, 1.0))
     obstacle_max_height: float = parameter(2.0, "Metres above the floor at which `obstacles` ends.", (0.1, 10.0))
     obstacle_range: float = parameter(5.0, "Metres from the sensor at which `obstacles` ends.", (0.5, 100.0))
+    obstacle_memory: float = parameter(
+        MAX_MEMORY, "Metres within which what has left the view stays in `obstacles`.", (0.0, MAX_MEMORY)
+    )
     keepout_margins: str = parameter(
-        "0.15, chair: 0.25", "Metres of graded cost around footprints: for all, then by class."
+        "0.15, chair: 0.25", "Metres of graded cost beyond the robot's radius: for all, then by class."
     )
 
     @property

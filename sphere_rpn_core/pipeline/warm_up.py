@@ -8,6 +8,7 @@ from ..cloud.lens import Lens
 from ..cloud.rvl import decode_rvl
 from ..detector import Detector, Request
 from ..geometry.rigid import planar_pose
+from ..navigation.warm_up import warm_up_navigation
 from ..sensors.frame import Frame
 from ..sensors.registration import register
 from .pipeline import Pipeline
@@ -24,8 +25,8 @@ def warm_up(detector: Detector) -> None:
     pipeline.transforms.add("odom", "sensor", 0, (0, 0, 1, 1, 0, 0, 0), static=True)
     for stamp in range(2):
         posed = pipeline.poses.pose(Frame("points", stamp, "sensor", cloud), settings)
-        pipeline.navigator.surroundings(posed)
         pipeline.process([posed])
+    warm_up_navigation()
     _warm_up_images()
     _warm_up_pictures(detector)
 
