@@ -54,10 +54,9 @@ _SERVERS = {
 class Nav2Robot(Live):
     def __init__(self, folder):
         """The logs go into `folder`."""
-        super().__init__("use_sim_time:=true", "max_rate:=1.7", "threads:=1", namespace="")
+        super().__init__("use_sim_time:=true", "max_rate:=1.7", "threads:=1", "image_model:=none", namespace="")
         self.folder = folder
         self.latest = {}
-        self.camera_is_on = True
         self._programs = []
         self._courses = 0
         self._command = np.zeros(2)
@@ -74,6 +73,7 @@ class Nav2Robot(Live):
         self._keep("sphere_rpn/detections", Detection3DArray, 2)
         self._keep("local_costmap/published_footprint", PolygonStamped, 1)
         self._keep("global_costmap/costmap", OccupancyGrid, latched)
+        self._keep("global_costmap/sphere_rpn_layer", OccupancyGrid, latched)
 
     def nearest_chairs(self):
         future = self._find_objects.call_async(FindObjects.Request(class_id="chair"))
@@ -128,6 +128,7 @@ class Nav2Robot(Live):
         self.velocity = np.zeros(2)
         self._command = np.zeros(2)
         self.path = []
+        self.camera_is_on = True
         cells = np.pad(np.zeros((round(WIDTH / 0.05), round(LENGTH / 0.05)), np.int8), 1, constant_values=100)
         info = {"resolution": 0.05, "height": len(cells), "width": cells.shape[1]}
         info["origin"] = builders.pose([*(self.origin - 0.05), 0])

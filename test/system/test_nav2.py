@@ -1,6 +1,7 @@
 """The node with Nav2's real costmaps, planner, controller, recoveries and collision monitor, on config/nav2.yaml.
 
-NAV2_ROOMS=20 drives that many rooms in place of two. Logs and a picture of each room go to pytest's --basetemp.
+NAV2_ROOMS=20 drives that many rooms in place of two, and 7:8 the one with seed 7. Logs and a picture of each room go to
+pytest's --basetemp.
 """
 
 import os
@@ -22,7 +23,7 @@ from sphere_rpn_core.messages import builders
 from sphere_rpn_core.navigation.keepout import LETHAL
 from sphere_rpn_ros.convert import filled
 
-SEEDS = range(int(os.environ.get("NAV2_FIRST", 0)), int(os.environ.get("NAV2_ROOMS", "2")))
+SEEDS = range(*map(int, os.environ.get("NAV2_ROOMS", "2").split(":")))
 _TIME_LIMIT = 120  # seconds
 _ARRIVED = 1.0  # metres from the robot's edge to the chair...
 _FACING = np.radians(35)  # ...and between its heading and the chair's middle
@@ -103,6 +104,40 @@ def draw(robot, name):
     image.save(robot.folder / f"{name}.png")
 
 
+def test_it_stops_when_the_camera_goes_silent(robot):
+    enter(robot, Course(0))
+    goal = robot.go_to(far_end(robot))
+    while robot.velocity[0] < 0.4:
+        assert len(robot.path) * STEP < 20
+        robot.step()
+    robot.camera_is_on = False
+    wait(robot, 1.2)
+    stopped_at = robot.pose
+    wait(robot, 15)  # through the recoveries, which clear the costmaps, spin and back up
+    assert np.allclose(robot.pose, stopped_at)
+    robot.cancel(goal)
+
+
+def test_the_global_costmap_draws_and_clears_the_whole_keepout_which_is_sent_only_when_it_changes(robot):
+    course = Course(0)
+    course.start = np.array([6.2, WIDTH - 0.7, -0.3])
+    enter(robot, course)
+    assert drive_to_the_nearest_chair(robot)
+    robot.camera_is_on = False
+    wait(robot, 4)
+    masks = len(robot.got["keepout"])
+    kept_out = cells_of(robot.got["keepout"][-1]) == LETHAL
+    wait(robot, 3)
+    assert len(robot.got["keepout"]) == masks
+    assert (cells_of(robot.latest["global_costmap/costmap"])[kept_out] == LETHAL).all()
+
+    assert robot.call(Trigger, "clear_objects").success
+    wait(robot, 4)
+    only_kept_out = (kept_out & (cells_of(robot.latest["global_costmap/sphere_rpn_layer"]) != LETHAL))[1:-1, 1:-1]
+    assert only_kept_out.sum() > 10
+    assert (cells_of(robot.latest["global_costmap/costmap"])[1:-1, 1:-1][only_kept_out] < LETHAL).all()
+
+
 def test_it_drives_to_the_nearest_chair_and_touches_nothing(robot):
     arrivals = 0
     touched = []
@@ -118,32 +153,3 @@ def test_it_drives_to_the_nearest_chair_and_touches_nothing(robot):
         draw(robot, f"room_{seed}")
     assert not touched
     assert arrivals >= 0.9 * len(SEEDS)
-
-
-def test_the_global_costmap_draws_and_clears_the_whole_keepout_which_is_sent_only_when_it_changes(robot):
-    enter(robot, Course(0))
-    assert drive_to_the_nearest_chair(robot)
-    robot.camera_is_on = False
-    wait(robot, 3)
-    masks = len(robot.got["keepout"])
-    kept_out = cells_of(robot.got["keepout"][-1]) == LETHAL
-    wait(robot, 2)
-    assert len(robot.got["keepout"]) == masks
-    assert kept_out.sum() > 30
-    assert (cells_of(robot.latest["global_costmap/costmap"])[kept_out] == LETHAL).all()
-    robot.camera_is_on = True
-
-
-def test_it_stops_when_the_camera_goes_silent(robot):
-    enter(robot, Course(0))
-    goal = robot.go_to(far_end(robot))
-    while robot.velocity[0] < 0.4:
-        assert len(robot.path) * STEP < 20
-        robot.step()
-    robot.camera_is_on = False
-    wait(robot, 1.2)
-    stopped_at = robot.pose
-    wait(robot, 15)  # through the recoveries, which clear the costmaps, spin and back up
-    robot.camera_is_on = True
-    assert np.allclose(robot.pose, stopped_at)
-    robot.cancel(goal)
