@@ -7,6 +7,7 @@
     camera_info: ""
     depth_unit: "auto"
     weights: ""
+    image_model: "auto"
     device: "auto"
     engine: "auto"
     threads: 0
