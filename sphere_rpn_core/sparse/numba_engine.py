@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ..util.arrays import Array
-from .cpu import conv, objects, quantize, voxels
+from .cpu import conv, objects, quantize, tables, voxels
 from .cpu.simd import COLUMNS, HAS_BFLOAT16
 from .engine import TorchEngine, morton_keys
 from .grid import Filter, Grid, Kind, Merged, MergeRule, Scan, Spheres, Voxels
@@ -61,12 +61,12 @@ class NumbaEngine(TorchEngine):
             own_cells, own_moments = voxels.put_in_order(keys.argsort(), keys, *found, rgb is not None, voxel, rows)
             cells.append(own_cells)
             moments.append(own_moments)
-            point = point + len(xyz)
-            voxel = voxel + len(own_cells)
+            point += len(xyz)
+            voxel += len(own_cells)
         all_cells = [torch.from_numpy(np.concatenate(cells))]
         parents = []
         for _ in range(levels - 1):
-            coarse, parent = voxels.coarsen(all_cells[-1].numpy())
+            coarse, parent = tables.coarsen(all_cells[-1].numpy())
             all_cells.append(torch.from_numpy(coarse))
             parents.append(torch.from_numpy(parent))
         means = torch.from_numpy(np.concatenate(moments))
@@ -78,13 +78,13 @@ class NumbaEngine(TorchEngine):
             return super()._table(grid, level, kind)
         if kind != "same":
             child = level - (kind == "down")
-            table = voxels.family(grid.cells[child].numpy(), grid.parents[child].numpy(), len(cells), kind == "down")
+            table = tables.family(grid.cells[child].numpy(), grid.parents[child].numpy(), len(cells), kind == "down")
         elif level == len(grid.parents):
-            table = voxels.neighbors_by_search(morton_keys(grid.cells[level]).numpy(), cells)
+            table = tables.neighbors_by_search(morton_keys(grid.cells[level]).numpy(), cells)
         else:
             above = self.table(grid, level + 1, "same")
             children = self.table(grid, level + 1, "down")
-            table = voxels.neighbors(cells, grid.parents[level].numpy(), above.numpy(), children.numpy())
+            table = tables.neighbors(cells, grid.parents[level].numpy(), above.numpy(), children.numpy())
         return torch.from_numpy(table)
 
     def _pairs(self, grid: Grid, level: int, kind: Kind) -> Any:
@@ -129,6 +129,13 @@ class NumbaEngine(TorchEngine):
         parts = torch.zeros(min(self._threads, len(pairs)), counts.shape[1], features.shape[1], gradient.shape[1])
         conv.weight_gradient(_array(features), _array(gradient), pairs, counts, parts.numpy())
         return (parts[0] if len(parts) == 1 else parts.sum(0)).flatten(0, 1)
+
+    def classify(self, logits: Tensor, hard: bool) -> tuple[Tensor, Tensor]:
+        if hard:
+            return super().classify(logits, hard)
+        label = torch.empty(len(logits), dtype=torch.uint8)
+        objects.most_likely(_array(logits), label.numpy())
+        return logits.softmax(1), label
 
     def count_classes(self, voxels: Voxels, spheres: Spheres) -> Tensor:
         counts = torch.zeros(self._threads, *spheres.score.shape, voxels.probability.shape[1])

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...util.arrays import Array
 from ...util.jit import kernel, parallel_kernel, prange
-from .simd import COLUMNS, ROWS, finish, words_from_rows
+from .simd import COLUMNS, ROWS, finish, list_present, words_from_rows
 from .tile import tile
 
 BLOCK = 256  # output rows whose sums stay in the first-level cache
@@ -16,6 +16,20 @@ def _aligned_zeros(count: int) -> Array:
     room = np.zeros(count + 16, np.float32)
     skip = -np.int64(room.ctypes.data) % 64 // 4
     return room[skip : skip + count]
+
+
+@kernel
+def _list_block(table: Array, start: int, pairs: Array, counts: Array) -> None:
+    size = pairs.shape[2] - ROWS
+    rows = max(0, min(size, table.shape[1] - start))
+    for offset in range(len(table)):
+        row_at = np.int64(table.ctypes.data) + offset * table.strides[0] + 4 * start
+        sources_at = np.int64(pairs.ctypes.data) + offset * pairs.strides[0]
+        listed = list_present(row_at, rows, sources_at, sources_at + pairs.strides[1])
+        counts[offset] = listed
+        for spare in range(listed, listed + ROWS):
+            pairs[offset, 0, spare] = 0
+            pairs[offset, 1, spare] = size
 
 
 @parallel_kernel
@@ -32,19 +46,7 @@ def list_pairs(table: Array, threads: int) -> tuple[Array, Array]:
     pairs = np.empty((blocks, offsets, 2, size + ROWS), np.int32)
     counts = np.empty((blocks, offsets), np.int32)
     for block in prange(blocks):
-        start = block * size
-        for offset in range(offsets):
-            sources = pairs[block, offset, 0]
-            targets = pairs[block, offset, 1]
-            count = np.uint64(0)
-            for row, source in enumerate(table[offset, start : start + size]):
-                sources[count] = source
-                targets[count] = row
-                count += np.uint64(source >= 0)
-            counts[block, offset] = count
-            for spare in range(np.int64(count), np.int64(count) + ROWS):
-                sources[spare] = 0
-                targets[spare] = size
+        _list_block(table, np.int64(block) * size, pairs[block], counts[block])
     return pairs, counts
 
 

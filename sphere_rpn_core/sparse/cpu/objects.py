@@ -42,6 +42,19 @@ def nms(geometry: Array, score: Array, label: Array, max_iou: float, keep: int) 
     return kept
 
 
+@parallel_kernel
+def most_likely(logits: Array, out: Array) -> None:
+    """Each row's argmax, which torch is slow to find in short rows."""
+    for row in prange(len(logits)):
+        best = logits[row, 0]
+        label = 0
+        for column in range(1, logits.shape[1]):
+            value = logits[row, np.uint64(column)]
+            label = column if value > best else label
+            best = max(best, value)
+        out[row] = label
+
+
 @kernel
 def _pairs_within(rows: range, voxels: Arrays, spheres: Arrays, reach: float, labels: Array, pairs: Array) -> Array:
     """The (voxel, sphere) pairs among a group of voxels that are within `reach` radii, by sphere.

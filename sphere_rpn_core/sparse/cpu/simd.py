@@ -9,7 +9,7 @@ from typing import Any
 import numba
 from llvmlite import binding, ir
 from numba import types
-from numba.core.cgutils import for_range, get_or_insert_function
+from numba.core.cgutils import alloca_once_value, for_range, get_or_insert_function
 from numba.extending import intrinsic
 
 CPU_FEATURES = (numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten()).split(",")
@@ -112,6 +112,42 @@ def words_from_rows(_: Any, like: Any, first: Any, second: Any, channels: Any, o
             store(builder, words, lanes(out, 4), 0)
 
     return types.void(like, *[types.int64] * 4), generate
+
+
+@intrinsic
+def list_present(_: Any, values: Any, length: Any, kept: Any, indices: Any) -> Any:
+    """Copies the int32 `values` that are not negative to `kept`, and their places to `indices`. Returns how many."""
+
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        values, length, kept, indices = arguments
+        count = alloca_once_value(builder, I64(0))
+
+        def element(base: Any, index: Any) -> Any:
+            return builder.add(base, builder.mul(index, I64(4)))
+
+        def append(value: Any, index: Any, added: Any) -> None:
+            store(builder, value, element(kept, builder.load(count)), 0)
+            store(builder, index, element(indices, builder.load(count)), 0)
+            builder.store(builder.add(builder.load(count), builder.zext(added, I64)), count)
+
+        vectors = builder.udiv(length, I64(LANES)) if LANES == 16 else I64(0)
+        if LANES == 16:  # only AVX-512 can compress a vector
+            with for_range(builder, vectors) as loop:
+                first = builder.mul(loop.index, I64(LANES))
+                value = load(builder, element(values, first), 0, WORDS)
+                index = builder.add(
+                    broadcast(builder, builder.trunc(first, I32)), ir.Constant(WORDS, list(range(LANES)))
+                )
+                present = builder.icmp_signed(">=", value, splat(WORDS, 0))
+                compress = "llvm.x86.avx512.mask.compress.v16i32"
+                packed = [call(builder, compress, WORDS, vector, vector, present) for vector in (value, index)]
+                append(*packed, builder.ctpop(builder.bitcast(present, _I16)))
+        with for_range(builder, length, start=builder.mul(vectors, I64(LANES))) as loop:
+            value = load(builder, element(values, loop.index), 0, I32)
+            append(value, builder.trunc(loop.index, I32), builder.icmp_signed(">=", value, I32(0)))
+        return builder.load(count)
+
+    return types.int64(*[types.int64] * 4), generate
 
 
 @intrinsic

@@ -1,4 +1,4 @@
-"""Voxels from points, their levels, and their neighbor tables."""
+"""Voxels from points, in Morton order."""
 
 import numpy as np
 
@@ -15,7 +15,6 @@ NO_COLOR = np.empty((0, 3), np.uint8)
 _CHUNK = 1024  # points that are located at once
 _FIRST_SLOTS = 1 << 16  # of the hash table; enough for a camera's frame
 _SLOTS_PER_VOXEL = 5  # a roomy table, since a collision is a mispredicted branch
-_TABLE_BLOCK = 1024  # rows of a neighbor table that one thread fills at once
 _MASK = 2 * HALF_EXTENT - 1
 
 
@@ -164,63 +163,3 @@ def put_in_order(
     for point in range(len(rows)):
         rows[point] = new_row[np.uint64(rows[point] + 1)]
     return new_cells[:count], moments[:count].astype(np.float32)
-
-
-@kernel
-def coarsen(cells: Array) -> tuple[Array, Array]:
-    """The next level's cells, and each cell's parent. Morton order keeps siblings together."""
-    coarse = np.empty_like(cells)
-    parents = np.empty(len(cells), np.int32)
-    count = 0
-    last = (-1, 0, 0, 0)
-    for row in range(len(cells)):
-        cell = (cells[row, 0] + 0, cells[row, 1] >> 1, cells[row, 2] >> 1, cells[row, 3] >> 1)  # all as int64
-        count += cell != last
-        last = cell
-        for axis in range(4):
-            coarse[count - 1, axis] = cell[axis]
-        parents[row] = count - 1
-    return coarse[:count], parents
-
-
-@kernel
-def family(cells: Array, parents: Array, outputs: int, down: bool) -> Array:
-    """The table of a "down" or an "up" convolution between `cells` and their parents."""
-    table = np.full((8, outputs), -1, np.int32)
-    for row, parent in enumerate(parents):
-        place = (cells[row, 1] & 1) * 4 + (cells[row, 2] & 1) * 2 + (cells[row, 3] & 1)
-        table[place, parent if down else row] = row if down else parent
-    return table
-
-
-@parallel_kernel
-def neighbors(cells: Array, parents: Array, parent_neighbors: Array, children: Array) -> Array:
-    """Each neighbor is a child of one of the parent's neighbors, so nothing is searched for."""
-    table = np.empty((27, len(cells)), np.int32)
-    for block in prange(-(-len(cells) // _TABLE_BLOCK)):
-        first = block * _TABLE_BLOCK
-        for row in range(np.uint64(first), np.uint64(min(len(cells), first + _TABLE_BLOCK))):
-            parent = np.uint64(parents[row])
-            for offset in range(27):
-                x = (cells[row, 1] & 1) + offset // 9 + 1
-                y = (cells[row, 2] & 1) + offset // 3 % 3 + 1
-                z = (cells[row, 3] & 1) + offset % 3 + 1
-                uncle = parent_neighbors[np.uint64((x >> 1) * 9 + (y >> 1) * 3 + (z >> 1)), parent]
-                child = children[np.uint64((x & 1) * 4 + (y & 1) * 2 + (z & 1)), np.uint64(max(uncle, 0))]
-                table[offset, row] = child | uncle >> 31  # -1 where there is no uncle, without a branch
-    return table
-
-
-@kernel
-def neighbors_by_search(keys: Array, cells: Array) -> Array:
-    """For the top level, which has no parents. `keys` are the cells' sorted Morton keys."""
-    table = np.empty((27, len(cells)), np.int32)
-    for row in range(len(cells)):
-        for offset in range(27):
-            x = _spread(cells[row, 1] + HALF_EXTENT + offset // 9 - 1 & _MASK)
-            y = _spread(cells[row, 2] + HALF_EXTENT + offset // 3 % 3 - 1 & _MASK)
-            z = _spread(cells[row, 3] + HALF_EXTENT + offset % 3 - 1 & _MASK)
-            key = np.int64(cells[row, 0]) << 3 * AXIS_BITS | x << 2 | y << 1 | z
-            found = min(np.searchsorted(keys, key), len(keys) - 1)
-            table[offset, row] = found if keys[found] == key else -1
-    return table
