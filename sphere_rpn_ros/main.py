@@ -31,8 +31,11 @@ def main() -> int:
 
 
 def _run(stop: Event, stack: ExitStack) -> int:
+    gc.disable()  # imports leave little garbage, and looking for it is a quarter of the start
     from .node import DetectorNode  # slow to import, so signals are caught first
 
+    gc.freeze()
+    gc.enable()
     try:
         node = DetectorNode()
         stack.callback(node.destroy_node)

@@ -135,6 +135,7 @@ class DetectorNode(ManagedNode):
         engine = self._pipeline().detector.engine
         topics = ", ".join(sensor.topic for sensor in self._session.sensors)
         self.get_logger().info(f"ready on {topics}: {engine.name} engine, {engine.device}, {self._threads} thread(s)")
+        self.get_logger().info(f"why {engine.name}: {engine.reason}")
         self.get_logger().info(f"image model: {self._pipeline().detector.image_model_status}")
 
     def _deactivate(self) -> None:
@@ -202,7 +203,8 @@ class DetectorNode(ManagedNode):
         facts = {"state": self.lifecycle_state()}
         if configured := self._configured:
             engine = configured.pipeline.detector.engine
-            facts |= {"engine": engine.name, "device": str(engine.device), "fixed_frame": configured.pipeline.map.frame}
+            facts |= {"engine": engine.name, "engine_reason": engine.reason, "device": str(engine.device)}
+            facts["fixed_frame"] = configured.pipeline.map.frame
             detector = configured.pipeline.detector
             facts["image_model"] = detector.image_model_status
             if detector.image_model.failed:
