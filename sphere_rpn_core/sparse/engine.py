@@ -5,6 +5,7 @@ Other engines derive from it and override what they do faster.
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,7 @@ class TorchEngine:
         self.reason = "asked for by name"  # why this engine runs, for people to read
         self.on_device_lost: Callable[[Exception], None] = lambda error: None
         self._chunk = _CPU_CHUNK if device.type == "cpu" else _GPU_CHUNK
+        self._shifts = torch.tensor([(0, *shift) for shift in product((-1, 0, 1), repeat=3)], device=device)
 
     def run(self, step: Step, scans: Sequence[Scan], voxel_size: float, levels: int) -> list[Array]:
         """`step(grid)` for inference, with its results on the host.
@@ -85,8 +87,10 @@ class TorchEngine:
         values = rows[valid, 4:]
         all_cells = []
         memberships = []
+        keys = morton_keys(cells)
         for _ in range(levels):
-            unique, member_of = torch.unique(morton_keys(cells), return_inverse=True)
+            unique, member_of = torch.unique(keys, return_inverse=True)
+            keys = unique >> 3  # siblings differ in the last bit of each axis
             all_cells.append(cells.new_empty(len(unique), 4).index_copy_(0, member_of, cells))
             memberships.append(member_of.int())
             cells = torch.cat([all_cells[-1][:, :1], all_cells[-1][:, 1:] >> 1], 1)
@@ -119,10 +123,8 @@ class TorchEngine:
     def _table(self, grid: Grid, level: int, kind: Kind) -> Tensor:
         cells = grid.cells[level]
         if kind == "same":
-            steps = torch.arange(-1, 2, device=self.device)
-            keys = morton_keys(cells)
-            shifts = pad(torch.cartesian_prod(steps, steps, steps), (1, 0))
-            wanted = morton_keys(cells + shifts[:, None])
+            wanted = morton_keys(cells + self._shifts[:, None])
+            keys = wanted[len(self._shifts) // 2]  # the cells' own
             found = torch.searchsorted(keys, wanted, out_int32=True).clamp_(max=len(keys) - 1)
             return torch.where(keys[found] == wanted, found, -1)
         child = level - (kind == "down")
