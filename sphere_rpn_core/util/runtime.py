@@ -11,8 +11,12 @@ _M_MMAP_THRESHOLD = -3
 
 def tune_process(threads: int) -> None:
     """Limits the CPU threads of the calling thread's work; 0 leaves all cores in use."""
+    import numba
     import torch
 
+    # Numba prefers TBB, which a desktop ROS installs. Its threads would compete with those of torch's OpenMP.
+    if "NUMBA_THREADING_LAYER_PRIORITY" not in os.environ:
+        numba.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]
     if threads:
         torch.set_num_threads(threads)
     sys.setswitchinterval(0.0005)  # the network takes the GIL back after every layer; by default that can wait 5 ms
