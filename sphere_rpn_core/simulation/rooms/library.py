@@ -17,7 +17,7 @@ import trimesh
 from ...errors import InputError
 from .materials import Material, material
 from .rng import Rng
-from .shapes import Shape
+from .shapes import Annotation, Shape
 
 # The first pattern that fits "category/name/id" decides. Names mislead, so these were checked against the icons.
 _KINDS = {
@@ -138,7 +138,7 @@ def _read(archive: zipfile.ZipFile, entry: dict[str, str], kind: str) -> Shape:
     extent = np.ptp(everything, axis=0).clip(1e-6)
     size = np.array([float(entry[side]) for side in ("width", "depth", "height")]) / 100
     keep = _FACES.get(kind, 2500) / sum(len(piece.faces) for piece in pieces)
-    shape = Shape.of(_LABELS.get(kind, kind))
+    shape = Shape(Annotation(_LABELS.get(kind, kind), from_library=True))
     for piece in pieces:
         welded = trimesh.Trimesh(((piece.vertices @ to_z_up.T - low) / extent - [0.5, 0.5, 0]) * size, piece.faces)
         vertices = welded.vertices

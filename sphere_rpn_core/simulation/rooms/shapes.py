@@ -26,6 +26,7 @@ class Annotation:
 
     label: str
     yaw: float = 0  # radians by which it has been turned from facing -y
+    from_library: bool = False  # as opposed to parametric
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Shape:
     def add(self, other: Shape, at: Point = (0, 0, 0), yaw: float = 0, joined: bool = False) -> None:
         """Adds a copy of `other`, as new objects or, if `joined`, as more of the current one."""
         originals = {part.annotation for part in other.parts}
-        copies = {old: self.annotation if joined else Annotation(old.label, old.yaw + yaw) for old in originals}
+        copies = {old: self.annotation if joined else replace(old, yaw=old.yaw + yaw) for old in originals}
         rotation = yaw_rotation(yaw).T
         self.parts += [
             replace(p, vertices=p.vertices @ rotation + at, annotation=copies[p.annotation]) for p in other.parts
