@@ -47,9 +47,11 @@ def object_masks(found: Detections) -> list[Mask]:
 
 
 def proposal_masks(xyz: Array, found: Detections, table: ClassTable) -> list[Mask]:
-    """The paper's masks, which overlap: the points of each class inside each sphere."""
+    """The paper's proposals: the points of each class inside each sphere. Unlike its objects, they overlap."""
     rows = np.flatnonzero(table.is_object(found.semantic))
-    (x, y, z), semantic, masks = xyz[rows].T.copy(), found.semantic[rows], []
+    x, y, z = xyz[rows].T.copy()
+    semantic = found.semantic[rows]
+    masks = []
     for rank, sphere in enumerate(found.objects):
         (a, b, c) = sphere.center
         inside = np.flatnonzero((x - a) ** 2 + (y - b) ** 2 + (z - c) ** 2 < sphere.radius**2)

@@ -16,6 +16,7 @@ from .targets import IGNORED, Truth
 SEMANTIC_WEIGHT = 0.2  # alpha in equation 6
 _SAMPLED = 128  # positives for each scan, and as many negatives
 _MIN_POSITIVES = 20  # a batch with fewer does not weigh them up
+_MIN_CLASS_VOXELS = 20  # in a batch, for the class to count in the Dice loss
 _MIN_AREA = 0.03  # square metres of an object that must show before the class head is asked for it
 
 
@@ -36,7 +37,7 @@ def _mean(values: Tensor) -> Tensor:
     return values.sum() / max(len(values), 1)
 
 
-def _is_among(label: Tensor, config: Architecture, names: Sequence[str]) -> Tensor:
+def is_among(label: Tensor, config: Architecture, names: Sequence[str]) -> Tensor:
     return torch.isin(label, label.new_tensor([config.classes.index(name) for name in names]))
 
 
@@ -73,7 +74,7 @@ def _paper_losses(config: Architecture, grid: Grid, predicted: Prediction, truth
 
 
 def _class_head_losses(config: Architecture, grid: Grid, predicted: Prediction, truth: Truth) -> dict[str, Tensor]:
-    instance, counted = _assign_by_ownership(config, grid, truth)
+    instance, counted = assign_locations(config, grid, truth)
     rows = torch.nonzero(instance >= 0)[:, 0]
     instance = instance[rows]
     ours = predicted.spheres[rows]
@@ -121,9 +122,9 @@ def _box_losses(
     extent = (miss / size.clamp(min=0.4)).sum(1) + error[:, boxes.LOG_SIZE].abs().sum(1)
     extent = extent + error[:, boxes.ELONGATION].norm(dim=1)
     facing = [name for name, traits in config.traits.items() if traits.has_front]
-    front = error[:, boxes.FRONT].square().sum(1) * _is_among(truth.object_label[instance], config, facing)
+    front = error[:, boxes.FRONT].square().sum(1) * is_among(truth.object_label[instance], config, facing)
     return {
-        "box": (weight * (0.6 * (1 - iou) + 0.25 * extent)).sum(),
+        "box": (weight * (0.9 * (1 - iou) + 0.45 * extent)).sum(),
         "heading": (weight * (0.2 * error[:, boxes.AXES].norm(dim=1) + 0.25 * front)).sum(),
     }
 
@@ -135,13 +136,17 @@ def _semantic_losses(config: Architecture, logits: Tensor, label: Tensor, scan: 
     label = label.clamp(min=0)
     log_probability = logits.T.contiguous().log_softmax(0)  # classes first: torch is slow along a short last axis
     own = log_probability.gather(0, label[None])[0]
-    weight = known * torch.where(_is_among(label, config, config.object_classes), 1.0, 0.5)
-    present, shared = (own.new_zeros(logits.shape[1]).index_add(0, label, v) for v in (known, own.exp() * known))
+    weight = known * torch.where(is_among(label, config, config.object_classes), 1.0, 0.5)
+    present = own.new_zeros(logits.shape[1]).index_add(0, label, known)
+    shared = torch.zeros_like(present).index_add(0, label, own.exp() * known)
     dice = 2 * shared / (log_probability.exp() @ known + present + 1)
-    return {"semantic": -(own * weight).sum() / weight.sum().clamp(min=1), "dice": _mean(1 - dice[present > 20])}
+    return {
+        "semantic": -(own * weight).sum() / weight.sum().clamp(min=1),
+        "dice": _mean(1 - dice[present > _MIN_CLASS_VOXELS]),
+    }
 
 
-def _assign_by_ownership(config: Architecture, grid: Grid, truth: Truth) -> tuple[Tensor, Tensor]:
+def assign_locations(config: Architecture, grid: Grid, truth: Truth) -> tuple[Tensor, Tensor]:
     """For each location: the object that it answers for (or -1), and whether it is known to answer for none.
 
     An object is asked of the locations at its level that hold some of its voxels; where objects share a location, the
@@ -149,7 +154,7 @@ def _assign_by_ownership(config: Architecture, grid: Grid, truth: Truth) -> tupl
     """
     level_of = _level_of_objects(config, truth)
     asked = pad(truth.voxels * config.voxel_size**2 >= _MIN_AREA, (0, 1))[truth.instance]
-    unsure = ((truth.label == IGNORED) | _is_among(truth.label, config, config.object_classes)) & ~asked
+    unsure = ((truth.label == IGNORED) | is_among(truth.label, config, config.object_classes)) & ~asked
     holder = torch.arange(len(truth.label), device=truth.label.device)
     instances = []
     counted = []

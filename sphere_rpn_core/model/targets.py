@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..geometry.spheres import MIN_RADIUS
+from ..geometry.spheres import bounding_sphere
 from ..sparse.grid import Grid
 from ..util.arrays import Array
 
@@ -26,12 +26,11 @@ class Truth(NamedTuple):
 
 
 def ground_truth_spheres(points: Tensor, instance: Tensor, count: int) -> Tensor:
-    """`bounding_sphere` for all `count` objects at once, on the device: (count, 4)."""
-    sums = points.new_zeros(count, 3).index_add_(0, instance, points)
-    centers = sums / torch.bincount(instance, minlength=count)[:, None]
-    reach = (points - centers[instance]).norm(dim=1)
-    radii = points.new_full((count,), MIN_RADIUS).scatter_reduce_(0, instance, reach, "amax")
-    return torch.cat([centers, radii[:, None]], 1)
+    """(count, 4) from points (N, 3) and the object (N,) of each."""
+    on_host = points.cpu().numpy()
+    numbers = instance.cpu().numpy()
+    spheres = np.array([bounding_sphere(on_host[numbers == number]) for number in range(count)])
+    return points.new_tensor(spheres.reshape(-1, 4))
 
 
 def truth_of(grid: Grid, label: Tensor, instance: Tensor, boxes: Sequence[Mapping[int, Array]]) -> Truth:

@@ -10,7 +10,7 @@ from ..data.sample import Sample
 from ..geometry.rigid import planar_pose
 
 Augmentation = Callable[[Sample, Generator], Sample]
-_MAX_POINTS = 60_000
+_MAX_POINTS = 60_000  # a larger scan is always cut, which bounds the time of a step
 
 
 def cut(sample: Sample, rng: Generator) -> Sample:
@@ -28,9 +28,9 @@ def thin(sample: Sample, rng: Generator) -> Sample:
     if rng.random() > 0.35:
         return sample
     waves = np.sin(sample.xyz @ rng.normal(0, 9, (3, 3)).astype(np.float32)) @ np.ones(3, np.float32)
-    return sample[
-        np.flatnonzero((rng.random(len(sample), np.float32) < rng.uniform(0.25, 1)) & (waves < rng.uniform(1.2, 3)))
-    ]
+    measured = rng.random(len(sample), np.float32) < rng.uniform(0.25, 1)
+    outside_holes = waves < rng.uniform(1.2, 3)
+    return sample[measured & outside_holes]
 
 
 def warp(sample: Sample, rng: Generator) -> Sample:

@@ -24,6 +24,10 @@ from .recipes import Recipe
 from .teacher import PATCHES, patch_of_pixels
 
 _SMALL = 2000  # scans; a set up to this size is read once at the start, to count its classes
+_MIN_POINTS = 50  # an augmentation that leaves fewer is skipped
+_NEAR_ORIGIN = 200  # metres within which float32 is exact enough
+_SHOWN_POINTS = 200  # of a class, for a scan to count as showing it
+_RARE_SHARE = 0.15  # of the scans; those that show a class which fewer do are drawn more often
 _IDENTITY = np.eye(4, dtype=np.float32)[:3]
 
 
@@ -58,12 +62,12 @@ class TrainingSet:
         dataset = self.dataset
         if dataset.up == "z" and dataset.floor == 0 and len(dataset) > _SMALL and self._first_patch is None:
             sample = dataset[index]
-            if np.isfinite(sample.xyz.sum()) and np.abs(sample.xyz[0]).max() < 200:
+            if np.isfinite(sample.xyz.sum()) and np.abs(sample.xyz[0]).max() < _NEAR_ORIGIN:
                 return replace(sample, xyz=sample.xyz.astype(np.float32, copy=False))
         path = self._cache / f"{index}.pickle"
         if not path.exists():
             sample = replace(dataset[index], patch=self._patches(index)).thinned(self._spacing)
-            if len(sample) < 100:
+            if len(sample) < 2 * _MIN_POINTS:
                 raise InputError(f"{dataset.names[index]} in {dataset.root} has next to no valid points")
             aligned = sample.moved(find_gravity_frame(sample.xyz, dataset.up, dataset.floor).matrix)
             with atomic_write(path) as partial:
@@ -78,10 +82,11 @@ class TrainingSet:
 
     def _favor_rare_classes(self) -> Array:
         indices = tqdm(range(len(self.dataset)), f"reading {self.dataset.root.name}", disable=None, leave=False)
-        shown = np.array([np.bincount(self._aligned(i).label, minlength=256)[:UNLABELED] > 200 for i in indices])
+        counts = np.array([np.bincount(self._aligned(index).label, minlength=256) for index in indices])
+        shown = counts[:, :UNLABELED] > _SHOWN_POINTS
         if not shown.any():
             raise InputError(f"no scan in {self.dataset.root} has points with the label of a listed class")
-        repeats = (shown * np.sqrt(0.15 / shown.mean(0).clip(1e-3))).max(1).clip(1)
+        repeats = (shown * np.sqrt(_RARE_SHARE / shown.mean(0).clip(1e-3))).max(1).clip(1)
         return np.asarray(repeats / repeats.sum())
 
 
@@ -98,10 +103,12 @@ class Batches(data.Dataset[Batch]):
         rng = np.random.default_rng((*self._seed, step))
         size = self._recipe.batch
         samples = []
-        for source in np.searchsorted(self._edges, (np.arange(size) + rng.random()) / size):  # the mix, in every batch
-            sample = self._sets[source].draw(rng)
+        for number in np.searchsorted(self._edges, (np.arange(size) + rng.random()) / size):  # the mix, in every batch
+            sample = self._sets[number].draw(rng)
             for augmentation in self._recipe.augmentations:
-                sample = changed if len(changed := augmentation(sample, rng)) >= 50 else sample
+                changed = augmentation(sample, rng)
+                if len(changed) >= _MIN_POINTS:
+                    sample = changed
             samples.append(sample)
         for first in reversed(range(size // 2)):
             pair = samples[first], samples[first + size // 2]

@@ -1,7 +1,8 @@
 """One step of training."""
 
 import torch
-from torch import Tensor, distributed
+from torch import Tensor
+from torch.nn.parallel import DistributedDataParallel
 from torch.optim import Optimizer
 
 from ..model.losses import losses
@@ -12,10 +13,11 @@ from ..util.distributed import ProcessGroup
 from .batches import Batch
 from .distillation import Distillation
 from .recipes import Recipe
+from .retention import OUTPUT_RATE, Retention, hold_still
 
 
 class Learner:
-    """A network with its optimisers."""
+    """A network with its optimizers."""
 
     def __init__(
         self,
@@ -24,13 +26,19 @@ class Learner:
         recipe: Recipe,
         group: ProcessGroup,
         teacher_features: Tensor | None = None,
+        retention: Retention | None = None,
     ) -> None:
         self.network = network.to(engine.device).train()
         self.engine = engine
         self.recipe = recipe
-        self.group = group
         self.optimizers: list[Optimizer] = recipe.optimizers(network, recipe.learning_rate)
+        self._rates = [recipe.learning_rate] * len(self.optimizers)
+        if retention:
+            hold_still(network)
+            self._rates[-1] *= OUTPUT_RATE
+        self._forward = network if group.size == 1 else DistributedDataParallel(network, broadcast_buffers=False)
         self._distillation = None if teacher_features is None else Distillation(network, teacher_features)
+        self._retention = retention
         self._scaler = torch.amp.GradScaler(engine.device.type, enabled=engine.dtype == torch.float16)
 
     def gradients(self, batch: Batch) -> dict[str, Tensor]:
@@ -41,7 +49,8 @@ class Learner:
         label = torch.as_tensor(batch.label, device=device)
         instance = torch.as_tensor(batch.instance, device=device)
         truth = truth_of(grid, label, instance, batch.boxes)
-        terms = losses(config, grid, self.network(self.engine, grid), truth)
+        predicted = self._forward(self.engine, grid)
+        terms = (self._retention.losses if self._retention else losses)(config, grid, predicted, truth)
         if self._distillation:
             terms["teacher"] = self._distillation.loss(grid, batch.patch)
         self.network.zero_grad()
@@ -49,14 +58,8 @@ class Learner:
         return {name: value.detach() for name, value in terms.items()}
 
     def update(self, done: float) -> None:
-        """One step of the optimisers, with the share `done` of the run behind it."""
-        if self.group.size > 1:
-            gradients = [p.grad for p in self.network.parameters() if p.grad is not None]
-            together = torch.cat([gradient.flatten() for gradient in gradients]).div_(self.group.size)
-            distributed.all_reduce(together)
-            for gradient, mean in zip(gradients, together.split([g.numel() for g in gradients]), strict=True):
-                gradient.copy_(mean.view_as(gradient))
-        for optimizer in self.optimizers:
-            optimizer.param_groups[0]["lr"] = self.recipe.learning_rate * self.recipe.schedule(done)
+        """One step of the optimizers, with the share `done` of the run behind it."""
+        for optimizer, rate in zip(self.optimizers, self._rates, strict=True):
+            optimizer.param_groups[0]["lr"] = rate * self.recipe.schedule(done)
             self._scaler.step(optimizer)
         self._scaler.update()

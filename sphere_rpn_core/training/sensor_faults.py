@@ -18,10 +18,10 @@ def lower_camera(sample: Sample, rng: Generator) -> Sample:
     if sample.sensor is None or rng.random() > 0.2:
         return sample
     sensor = np.array([*sample.sensor[:2] + rng.normal(0, 0.2, 2), rng.uniform(0.2, 0.9)])
-    rays = np.ascontiguousarray((sample.xyz - sensor)[:, [0, 2, 1]])  # the range image's pole is y
-    seen, _ = visibility(rays, range_image(rays))
+    seen, _ = visibility(sample.xyz, sensor, range_image(sample.xyz, sensor))
     seen |= sample.xyz[:, 2] < _ON_FLOOR  # seen so flatly that a range image would cut it into stripes
-    seen &= rays[:, 1] < rng.uniform(0.4, 0.9) * np.hypot(rays[:, 0], rays[:, 2])
+    x, y, z = (sample.xyz - sensor).T
+    seen &= z < rng.uniform(0.4, 0.9) * np.hypot(x, y)  # the top of its view
     return replace(sample[seen], sensor=sensor)
 
 

@@ -1,6 +1,9 @@
-"""The network that a run starts from."""
+"""What a run starts from: fresh weights, trained ones, or its own checkpoint."""
 
+import zlib
 from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 import torch
 
@@ -9,10 +12,49 @@ from ..data.dataset import Dataset
 from ..errors import InputError
 from ..model.architecture import Architecture
 from ..model.network import Network
+from ..model.weights import load_weights
+from .checkpoint import Progress, load_checkpoint
+
+_NEW_CLASS_HANDICAP = 2.0  # as a logit
 
 
-def fresh_network(config: Architecture, datasets: Sequence[Dataset]) -> Network:
-    return Network(_with_classes_of(config, datasets, [])).randomize()
+@dataclass(frozen=True)
+class Start:
+    network: Network
+    progress: Progress
+    retained: Network | None = None  # whose answers are to be kept; see `retention`
+
+
+def from_scratch(config: Architecture, datasets: Sequence[Dataset]) -> Start:
+    return Start(Network(_with_classes_of(config, datasets, [])).randomize(), Progress(origin=0))
+
+
+def from_weights(path: Path, datasets: Sequence[Dataset], forget: bool) -> Start:
+    """The paper's method has no way to retain, so its weights always `forget`."""
+    old = load_weights(path)
+    retain = old.config.class_head and not forget
+    origin = zlib.crc32(path.read_bytes(), retain)
+    return Start(continued_network(old, datasets, retain), Progress(origin=origin), old if retain else None)
+
+
+def resumed(start: Start, checkpoint: Path, datasets: Sequence[Dataset]) -> Start:
+    """Where the run that began with `start` has got to. Refuses the checkpoint of any other run."""
+    network, progress = load_checkpoint(checkpoint)
+    stored = network.config
+    if progress.origin is None:  # format 1: such a run knew only its datasets' classes, and no boxes
+        start = Start(start.network, progress)
+        expected = _with_classes_of(start.network.config, datasets, [])
+        is_same_run = stored == expected.with_classes(stored.classes, stored.traits)
+        is_same_run &= set(stored.classes) == set(expected.classes)
+    else:
+        is_same_run = stored == start.network.config
+    if not is_same_run:
+        raise InputError(f"{checkpoint} is from a run with another recipe or other classes; name another --out")
+    if progress.origin != start.progress.origin:
+        raise InputError(
+            f"{checkpoint} is from a run with another start (--weights, --from-scratch or --forget); name another --out"
+        )
+    return Start(network, progress, start.retained)
 
 
 def continued_network(old: Network, datasets: Sequence[Dataset], keep_classes: bool) -> Network:
@@ -30,7 +72,20 @@ def continued_network(old: Network, datasets: Sequence[Dataset], keep_classes: b
                     state[name][..., after.index(output)] = value[..., before.index(output)]
             elif name in state:
                 state[name].copy_(value)
+        if keep_classes and old.config.background_classes:
+            _begin_as_background(new, old.config)
     return new
+
+
+def _begin_as_background(network: Network, old: Architecture) -> None:
+    """A new class used to be clutter, the last background class, so its points' scores begin just under that one's."""
+    layer = network.semantic_out
+    assert layer.bias is not None
+    outputs = network.output_names("semantic_out")
+    source = outputs.index(old.background_classes[-1])
+    added = [outputs.index(name) for name in network.config.classes if name not in old.classes]
+    layer.weight[:, added] = layer.weight[:, [source]]
+    layer.bias[added] = layer.bias[source] - _NEW_CLASS_HANDICAP
 
 
 def _with_classes_of(config: Architecture, datasets: Sequence[Dataset], kept: Sequence[Architecture]) -> Architecture:

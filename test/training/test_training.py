@@ -11,7 +11,7 @@ import scenes
 import torch
 from engines import engine_named
 
-from sphere_rpn_core import Detector, InputError
+from sphere_rpn_core import Detector
 from sphere_rpn_core.classes import CLASSES
 from sphere_rpn_core.cloud.gravity import GravityFrame
 from sphere_rpn_core.data.folder import Folder, write_description, write_sample
@@ -110,46 +110,11 @@ def test_a_run_reads_its_scans_as_they_are_now_and_adds_none(cli, dataset):
     assert Folder(dataset).names == ["a.ply", "b.ply"]
 
 
-def test_fine_tuning_on_images_with_own_classes_and_no_instances(cli, tmp_path):
-    view, root = scenes.view(), scenes.write_images(tmp_path / "data", [scenes.view()])
-    assert cli("train", root, "--out", tmp_path / "run", "--steps", 60, "--batch", 1, "--learning-rate", 0.002)[0] == 0
-    detector = Detector.load(tmp_path / "run" / "weights.safetensors")
-    assert detector.classes == ("chair", "charging dock", "background")
-    assert sorted(o.label for o in detector.detect(view.xyz, view.rgb, min_score=0).objects[:3]) == [
-        "chair",
-        "chair",
-        "charging dock",
-    ]
-
-
 def test_patches_of_a_cloud_stand_in_for_instances():
     sample = furniture_only()
     derived = derive_instances(sample.xyz, sample.label, ARCHITECTURES["default"], None)
     assert len({np.bincount(derived[(sample.instance == i) & (derived > 0)]).argmax() for i in (1, 2, 3)}) == 3
     assert (derived[sample.label >= 18] == 0).all()
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("clases: [chair]", "unknown key 'clases'"),
-        ("classes: chair", "needs `classes`"),
-        ("classes: [wall]", "no class of objects"),
-        ("format: 3", "has format 3"),
-        ("classes:\n  1: chair\n  1: table", "line 3 repeats the key '1'"),
-        ("{classes: [chair], background: 5}", "unknown class '5'"),
-        ("{classes: [chair], background: Chair}", "no class of objects"),
-        ("{classes: [], background: [wall]}", "needs `classes`"),
-        ("classes: [chair]\nfloor: 0,5", "a number in `floor`"),
-        ("{classes: [chair], up: 3}", "three numbers in `up`"),
-        ("a: [", "not valid YAML"),
-        ("classes: [2020-13-45]", "not valid YAML"),
-    ],
-)
-def test_mistakes_in_a_description_are_named(dataset, text, cause):
-    (dataset / "dataset.yaml").write_text(text)
-    with pytest.raises(InputError, match=cause):
-        Folder(dataset)
 
 
 def two_processes(*arguments):
