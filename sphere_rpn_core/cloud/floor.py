@@ -11,6 +11,11 @@ from .surfaces import Surfaces
 
 _SURE = 0.7  # the probability from which a plane is called the floor
 _PLAIN = 0.3  # the probability, without a prior, from which a rough surface may be that plane
+_EXPECTED = 3.0  # log-odds from which a prior vouches for a height, whatever shows under it
+_UNDER = 0.12  # metres
+_STRAY_SHARE = 0.03  # of all points, and...
+_MAX_UNDER_RATIO = 0.6  # ...of those on the floor, that may lie under it
+_MIN_SENSOR_HEIGHT = 0.04  # metres; points along the sensor's own rays also lie in a plane
 _NEAR = 2  # steps within which heights count as one
 _BANDS = np.array([0.1, 0.07, 0.05, 0.035, 0.03])  # metres from the plane within which points count, step by step
 _MIN_POINTS = 10  # of the sample
@@ -18,6 +23,7 @@ _MIN_AREA = 0.02  # square metres
 _UPRIGHT_COSINE = 0.8  # of a flat surfel's normal with up; under it, the surfel is no part of the floor
 _ROUGH_WEIGHT = 0.2  # of the points of a surfel that is not flat: a noisy floor, a lidar's ring, the foot of a wall
 _TILT_DEVIATION = 0.025  # radians by which the normals' up is usually off
+_NOISE_SPAN = 0.5  # metres over which a sensor's errors go together; on a wider floor they average out
 _MIN_SPAN = 0.1  # metres; a patch this small corrects the tilt by half at most
 
 
@@ -41,9 +47,20 @@ def choose_floor(
     if around[best] * chance_of_up >= _SURE:
         is_plain = _softmax(scores.log_odds)[max(best - _NEAR, 0) : best + _NEAR + 1].sum() >= _PLAIN
         plane = fit_floor(surfaces, scores.up, scores.heights[best], may_tilt, flat_only=not is_plain)
-        if plane is not None:
+        is_expected = np.ptp(prior) > 0 and np.asarray(prior)[best] - np.min(prior) > _EXPECTED
+        if plane is not None and (is_expected or _bears_the_scene(surfaces, plane)):
             return plane
     return Floor(scores.up, float(np.interp(0.5, chances.cumsum() - chances / 2, scores.heights)), seen=False)
+
+
+def _bears_the_scene(surfaces: Surfaces, plane: Floor) -> bool:
+    """What shows under a plane may be reflections. If it rivals the plane itself, that may as well be a bed."""
+    if surfaces.has_sensor and plane.height > -_MIN_SENSOR_HEIGHT:
+        return False
+    heights = surfaces.few_points @ plane.up - plane.height
+    under = np.count_nonzero(heights < -_UNDER)
+    on = np.count_nonzero(np.abs(heights) < _UNDER / 2)
+    return under <= max(_STRAY_SHARE * len(heights), _MAX_UNDER_RATIO * on)
 
 
 def _softmax(log_odds: Array) -> Array:
@@ -90,8 +107,10 @@ def _fit_plane(places: Array, heights: Array, weights: Array, start: float, may_
             sxz, syz = sxz + weight * x * z, syz + weight * y * z
         x, y, z = sx / total, sy / total, sz / total
         if may_tilt:
-            ridge = _MIN_SPAN**2 + errors / total / _TILT_DEVIATION**2  # a small or noisy patch tilts up less
-            xx, xy, yy = sxx / total - x * x + ridge, sxy / total - x * y, syy / total - y * y + ridge
+            xx, xy, yy = sxx / total - x * x, sxy / total - x * y, syy / total - y * y
+            noise = errors / total / (1 + (xx + yy) / _NOISE_SPAN**2)
+            ridge = _MIN_SPAN**2 + noise / _TILT_DEVIATION**2  # a small or noisy patch tilts up less
+            xx, yy = xx + ridge, yy + ridge
             xz, yz = sxz / total - x * z, syz / total - y * z
             a, b = (yy * xz - xy * yz) / (xx * yy - xy * xy), (xx * yz - xy * xz) / (xx * yy - xy * xy)
         c = z - a * x - b * y

@@ -26,8 +26,10 @@ _PROFILE_POINTS = 4000
 
 # The edges of the bands in which surfaces are summed, in steps from the floor. There is one more band at each end.
 _BAND_EDGES = np.array([-16, -7, -3, -1, 0, 1, 2, 4, 8, 15, 21, 27, 42, 56, 80])
-_FACING_UP, _FACING_DOWN, _UPRIGHT, _OTHER, _SHARE = range(5)
-_KINDS = 5
+_FACING_UP, _FACING_DOWN, _UPRIGHT, _OTHER = range(4)  # areas of surfaces
+_SHARE = 4  # of the points
+_NEAR_SHARE = 5  # the same weighed by nearness: a reflection lies behind the floor, a cupboard before its top
+_KINDS = 6
 _LEVEL_COSINE = 0.93
 _UPRIGHT_COSINE = 0.25
 _SMALL_AREA = 0.01  # square metres, and...
@@ -46,7 +48,9 @@ def score_floors(surfaces: Surfaces, ups: Array) -> list[FloorScores]:
     """For each of (U, 3) directions."""
     heights, features = floor_features(surfaces, ups)
     layers = _coefficients()
-    hidden = np.maximum(features.reshape(-1, FEATURES) @ layers["hidden"] + layers["bias"], 0)
+    hidden = features.reshape(-1, FEATURES)
+    for name in ("first", "second"):
+        hidden = np.maximum(hidden @ layers[name] + layers[f"{name}_bias"], 0)
     log_odds = (hidden @ layers["output"]).reshape(heights.shape).astype(float)
     return [FloorScores(*parts) for parts in zip(ups, heights, log_odds, strict=True)]
 
@@ -119,14 +123,16 @@ def _sum_bands(
                 kinds[surfel] = _FACING_UP if cosine > 0 else _FACING_DOWN
 
         sums = np.zeros((bins + 1, _KINDS))  # in the end, of all that is under each bin
-        u, v, w = ups[which, 0] / STEP, ups[which, 1] / STEP, ups[which, 2] / STEP
+        u, v, w = ups[which, 0], ups[which, 1], ups[which, 2]
         offset = under + 0.5 - lowest[which] / STEP
         for row in range(0, len(points), stride):
-            place = points[row, 0] * u + points[row, 1] * v + points[row, 2] * w + offset
-            index = np.uint32(min(max(place, 0.0), bins - 1.0) + 1)
+            x, y, z = points[row, 0], points[row, 1], points[row, 2]
+            along = x * u + y * v + z * w
+            index = np.uint32(min(max(along * (1 / STEP) + offset, 0.0), bins - 1.0) + 1)
             surfel = np.uint32(surfel_of_point[row])
             sums[index, kinds[surfel]] += area_of_point[surfel] * (stride / _SMALL_AREA)
             sums[index, _SHARE] += share
+            sums[index, _NEAR_SHARE] += 4 * share / (0.3 + abs(x * x + y * y + z * z - along * along))
         for index in range(bins):
             for kind in range(_KINDS):
                 sums[index + 1, kind] += sums[index, kind]

@@ -7,7 +7,7 @@ import numpy as np
 from ..errors import InputError
 from ..util.arrays import Array
 from .surfels import Surfels, fit_surfels, sample_points
-from .viewpoint import find_sensor_origin
+from .viewpoint import find_sensor_origin, mean_ray
 
 _MAX_SPREAD = 90  # metres; more than any building, and less than a room in centimetres
 _FEW_POINTS = 500  # that are enough for a median or a mean direction
@@ -20,7 +20,7 @@ class Surfaces(NamedTuple):
     few_points: Array  # (F, 3)
     surfels: Surfels
     surfel_of_point: Array  # (S,)
-    gaze: Array  # (3,) the mean of the sensor's rays: nearly 1 long for a camera, short for a lidar, 0 for a scan
+    gaze: Array  # (3,) the sensor's `mean_ray`; zero for a scan
 
 
 def surfaces_of(xyz: Array, sensor_origin: Array | None = None) -> Surfaces | None:
@@ -39,7 +39,7 @@ def surfaces_of(xyz: Array, sensor_origin: Array | None = None) -> Surfaces | No
     points, surfels, surfel_of_point = fit_surfels(xyz, sample, origin, around_sensor=has_sensor)
 
     few = few - origin
-    gaze = (1 / (np.linalg.norm(few, axis=1) + 1e-9)) @ few / len(few) if has_sensor else np.zeros(3)
+    gaze = mean_ray(few) if has_sensor else np.zeros(3)
     return Surfaces(
         origin=origin,
         has_sensor=has_sensor,

@@ -6,6 +6,7 @@ from ..util.arrays import Array
 from ..util.jit import kernel
 from .surfaces import Surfaces
 from .surfels import least_direction
+from .viewpoint import OPTICAL_COSINE
 
 # Sines of the angles within which a surface counts as level or upright, step by step.
 _FROM_AFAR = np.sin(np.radians([42, 35, 28, 20, 14, 10, 8]))
@@ -15,7 +16,6 @@ _SEEDS = 12  # normals that are tried as the first axis
 
 _CAMERA_GAZE = 0.7  # a longer mean ray is a camera's
 _ALONG_AXIS_COSINE = 0.85
-_OPTICAL_COSINE = 0.6  # no camera with z up looks this far up, while an optical one may have depth in one corner only
 _OPTICAL_UP = np.array([0, -1.0, 0])
 
 # Log-odds against each way of holding a sensor or of saving a scan, from the most usual one.
@@ -81,14 +81,14 @@ def up_costs(surfaces: Surfaces, ups: Array) -> Array:
     level = np.sqrt(np.maximum(1 - (ups @ gaze) ** 2, 1e-9))  # a camera that looks straight down has no roll
     roll = _degrees(ups @ top / (level * np.linalg.norm(top)))
     as_camera = np.interp(roll, _ROLL_DEGREES, _ROLL_COSTS) * np.minimum(0.5 + level, 1)
-    in_camera_axes = gaze[2] > _OPTICAL_COSINE or max(gaze[0], -gaze[2]) > _ALONG_AXIS_COSINE
+    in_camera_axes = gaze[2] > OPTICAL_COSINE or max(gaze[0], -gaze[2]) > _ALONG_AXIS_COSINE
     return np.asarray(as_camera if in_camera_axes and not is_moved else np.minimum(as_camera, as_world))
 
 
 def _usual_up(surfaces: Surfaces) -> Array:
     """y is down where a camera looks along z, y is up where it looks along -z, and else z is up."""
     along_z = surfaces.gaze[2] / (np.linalg.norm(surfaces.gaze) + 1e-9)
-    if is_camera(surfaces) and not -_ALONG_AXIS_COSINE < along_z < _OPTICAL_COSINE:
+    if is_camera(surfaces) and not -_ALONG_AXIS_COSINE < along_z < OPTICAL_COSINE:
         return np.asarray(np.sign(along_z) * _OPTICAL_UP)
     return np.eye(3)[2]
 
@@ -112,8 +112,11 @@ def _axes_about(normals: Array, weights: Array, axis: Array, ahead: Array) -> Ar
     first /= np.linalg.norm(first)
     x, y, z = axis
     second = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]]) @ first
-    squared = (normals @ first + 1j * (normals @ second)) ** 2
-    yaw = np.angle(weights @ squared**2 + _HOLD * weights.sum()) / 4
+    turns = np.square(np.square(normals @ first + 1j * (normals @ second)))  # alike for all four walls of a room
+    hold = _HOLD * weights.sum()
+    rough = np.exp(1j * np.angle(weights @ turns + hold))
+    agreement = np.square(np.square(np.maximum((turns / rough).real, 0)))
+    yaw = np.angle((weights * agreement**2) @ turns + _HOLD * hold) / 4
     cos, sin = np.cos(yaw), np.sin(yaw)
     return np.array([cos * first + sin * second, cos * second - sin * first, axis])
 

@@ -13,8 +13,11 @@ _MIN_RUNS = 30
 _REWEIGHTINGS = 8
 _MAX_PIXEL_ERROR = 0.12  # likewise for a camera that was searched for, whose lens and axis are not known
 _SAME_PLACE = 0.1  # metres
-_LOWEST_SHARE = 0.03  # if this share of the points is under z = 0, give or take...
-_ON_FLOOR = 0.05  # ...these metres, the origin is a map's or a robot's
+_FEW_POINTS = 500
+_NARROWEST_GAZE = 0.98  # the mean ray of a field of view of about 30 degrees
+OPTICAL_COSINE = 0.6  # no camera with z up looks this far up, while an optical one may have depth in one corner only
+_UNDER_ORIGIN = 0.05  # metres
+_MIN_UNDER_SHARE = 0.03
 _MAX_RANGE = 15.0  # metres, as the median over a sensor's points
 _DIRECTIONS = 96  # bins to a quarter turn
 _HIDDEN_POINTS = 5000
@@ -34,8 +37,21 @@ def find_sensor_origin(xyz: Array, sample: Array) -> Array | None:
     place = _camera_from_rows(xyz)
     if place is not None and np.linalg.norm(place) > _SAME_PLACE and _sees_all(sample - place):
         return place
-    is_on_floor = abs(np.quantile(sample[:: len(sample) // 500 + 1, 2], _LOWEST_SHARE)) < _ON_FLOOR
-    return np.zeros(3) if not is_on_floor and _sees_all(sample) else None
+    return np.zeros(3) if _lies_as_around_a_sensor(sample) and _sees_all(sample) else None
+
+
+def _lies_as_around_a_sensor(sample: Array) -> bool:
+    """Not as in a map's frame: far off in one direction, or all over z = 0."""
+    few = sample[:: len(sample) // _FEW_POINTS + 1]
+    gaze = mean_ray(few)
+    if np.linalg.norm(gaze) > _NARROWEST_GAZE:
+        return False
+    return bool(gaze[2] > OPTICAL_COSINE or (few[:, 2] < -_UNDER_ORIGIN).mean() > _MIN_UNDER_SHARE)
+
+
+def mean_ray(points: Array) -> Array:
+    """(3,) the mean of the directions to them: nearly 1 long for a camera's points, and short for a lidar's."""
+    return np.asarray((1 / (np.sqrt(np.einsum("ij,ij->i", points, points)) + 1e-9)) @ points / len(points))
 
 
 def _runs(xyz: Array, offsets: tuple[int, ...], count: int) -> Array:
@@ -103,7 +119,7 @@ def _camera_from_rows(xyz: Array) -> Array | None:
 
 def _robust_weights(errors: Array, tolerance: Array | float = 0) -> Array:
     squared = errors**2
-    return np.asarray(1 / (1 + squared / (16 * _median(squared) + tolerance**2 + 1e-300)) ** 2)
+    return np.asarray(1 / (1 + squared / (16 * _median(squared) + tolerance**2 + 1e-30)) ** 2)
 
 
 def _robust_solve(terms: Array, targets: Array, weights: Array, tolerance: Array | float = 0) -> Array:

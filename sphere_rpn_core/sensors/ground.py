@@ -89,8 +89,6 @@ class GroundTracker:
 
     def _surfaces(self, frame: Frame) -> Surfaces | None:
         memory = self._memory(frame)
-        surfaces = surfaces_of(
-            frame.cloud.xyz, np.zeros(3) if memory.is_at_origin or "optical" in frame.frame_id else None
-        )
+        surfaces = surfaces_of(frame.cloud.xyz, np.zeros(3) if memory.is_at_origin or frame.is_optical else None)
         memory.is_at_origin |= surfaces is not None and surfaces.has_sensor and not surfaces.origin.any()
         return surfaces

@@ -19,6 +19,9 @@ _USUAL_BASE_HEIGHT = 0.35  # metres up to which a robot's frame is over the floo
 _MAX_BASE_HEIGHT = 0.7  # a frame that is higher is carried or flies
 _UNUSUAL = 4.0  # log-odds against a height between the two, or over them
 _IMPOSSIBLE = 60.0
+_LEVEL_COSINE = 0.98
+_MIN_STEP = 0.08  # metres
+_MIN_STEP_AREA = 0.3  # square metres
 _MAX_SWAY = 0.05  # metres, and...
 _MAX_SWAY_TILT = np.radians(2.5)  # ...the angle, by which a frame's floor may differ from the remembered one
 
@@ -54,7 +57,7 @@ class Mount:
             is_near_floor = base_height < (_MAX_BASE_HEIGHT if floor.seen else _USUAL_BASE_HEIGHT)
             if not (is_near_floor or self._measurements or robot.base_on_floor):
                 return None
-            if floor.seen and is_near_floor and _angle(floor.up, robot.up) < _MAX_MOUNT_TILT:
+            if floor.seen and is_near_floor and _is_level(surfaces, floor.up, robot.up):
                 self._measurements.append(np.append(floor.up - robot.up, base_height))
                 self._median = self._typical_measurement()
                 self._measured_at = robot
@@ -98,9 +101,36 @@ def _measure(surfaces: Surfaces, robot: RobotPose, base: Array) -> Floor:
             [base_heights < -_MAX_MOUNT_ERROR, base_heights > _USUAL_BASE_HEIGHT], [-_IMPOSSIBLE, -_UNUSUAL]
         )
     floor = choose_floor(surfaces, scores, prior)
+    floor = _top_of_step(surfaces, floor, base) or floor
     base_height = base @ floor.up - floor.height
     is_possible = -_MAX_MOUNT_ERROR < base_height < (_MAX_MOUNT_ERROR if robot.base_on_floor else np.inf)
     return floor._replace(seen=floor.seen and is_possible)
+
+
+def _top_of_step(surfaces: Surfaces, floor: Floor, base: Array) -> Floor | None:
+    """A level between `floor` and the robot's frame that comes nearer to the robot: it stands on that one."""
+    surfels = surfaces.surfels
+    is_level = np.abs(surfels.normal @ floor.up) > _LEVEL_COSINE
+    heights = surfels.center @ floor.up
+    upper = is_level & (heights > floor.height + _MIN_STEP) & (heights < base @ floor.up + _MAX_SWAY)
+    if surfels.area[upper].sum() < _MIN_STEP_AREA:
+        return None
+    distances = np.linalg.norm(surfels.center - base, axis=1)
+    lower = is_level & (np.abs(heights - floor.height) < _MIN_STEP)
+    if distances[lower].min(initial=np.inf) < distances[upper].min():
+        return None
+    return fit_floor(surfaces, floor.up, float(np.median(heights[upper])), may_tilt=True, flat_only=True)
+
+
+def _is_level(surfaces: Surfaces, normal: Array, up: Array) -> bool:
+    """Whether a plane's tilt against the transforms' `up` is the mount's error. Unlike a ramp, it tilts walls."""
+    tilt = _angle(normal, up)
+    if not _MAX_SWAY_TILT < tilt < _MAX_MOUNT_TILT:
+        return tilt < _MAX_MOUNT_TILT
+    surfels = surfaces.surfels
+    leans = np.minimum(np.abs(surfels.normal @ np.array([normal, up]).T), _MAX_MOUNT_TILT)
+    against_plane, against_transforms = surfels.points @ leans
+    return bool(against_plane <= against_transforms)
 
 
 def _angle(first: Array, second: Array) -> float:

@@ -15,7 +15,7 @@ _MIN_FORWARD_COSINE = 0.8  # of their mean direction with x; no optical camera s
 
 def in_optical_axes(frame: Frame) -> Frame:
     """With its points turned into the axes that its name and its transforms stand for, if they are not in them."""
-    if "optical" not in frame.frame_id or not _looks_along_x(frame.cloud):
+    if frame.camera is not None or not frame.is_optical or not _looks_along_x(frame.cloud):
         return frame
     turned = Cloud(frame.cloud.records.copy())
     forward, left, up = frame.cloud.xyz.T
