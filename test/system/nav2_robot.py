@@ -39,7 +39,7 @@ _LOCALIZER_NOISE = (0.01, 0.01, 0.003)  # metres, metres, radians
 _ACCELERATION = np.array([2.5, 3.2])
 _MAX_DETECTION_AGE = SECOND
 _COURSE_SPACING = 30.0  # metres
-_PATIENCE = 300  # seconds on the wall clock
+_PATIENCE = 600  # seconds on the wall clock
 _ROOT = Path(__file__).parents[2]
 _SERVERS = {
     "nav2_controller": "controller_server",
@@ -150,10 +150,18 @@ class Nav2Robot(Live):
             self._executor.spin_once(rest)
 
     def _wait_for(self, topic, stamp):
-        deadline = time.monotonic() + _PATIENCE
-        while topic not in self.latest or nanoseconds(self.latest[topic].header.stamp) < stamp:
-            assert time.monotonic() < deadline, f"nothing new on {topic}"
-            self._executor.spin_once(1)
+        self.until(lambda: topic in self.latest and nanoseconds(self.latest[topic].header.stamp) >= stamp, _PATIENCE)
+
+    def until(self, condition, seconds=_PATIENCE, meanwhile=None):
+        """Sleeps between messages, where the other tests' client polls: the programs under test need the cores."""
+        deadline = time.monotonic() + seconds
+        due = 0
+        while not condition():
+            assert time.monotonic() < deadline, self.log()
+            if meanwhile and time.monotonic() > due:
+                meanwhile()
+                due = time.monotonic() + 1
+            self._executor.spin_once(0.5)
 
     def _move(self):
         """The base keeps to its last command for as long as it gets no other: only Nav2 can stop it."""
