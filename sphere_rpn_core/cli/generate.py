@@ -26,6 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--kind", help="only this kind of room, such as office or open_plan")
     parser.add_argument("--camera", choices=("structured", "stereo", "filled"), help="only this kind of depth camera")
+    parser.add_argument("--people", action="store_true", help="put people in every room, and look at them")
     parser.add_argument("--held-out", action="store_true", help="use the meshes that are kept out of training")
     parser.add_argument("--bag", action="store_true", help="write a ROS 2 bag of one room, with truth.yaml")
     parser.add_argument("--frames", type=number(int, 1), default=60, help="of the bag")
@@ -55,7 +56,7 @@ def run(options: Namespace) -> None:
             options.out,
             options.rooms,
             library,
-            Order(options.views, options.whole, options.seed, options.kind, options.camera),
+            Order(options.views, options.whole, options.seed, options.kind, options.camera, options.people),
             options.workers,
         )
     print(options.out)

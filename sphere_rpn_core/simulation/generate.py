@@ -25,6 +25,7 @@ from .rooms.sensors import Camera, Lighting, camera_pose, fused_scan, lidar_swee
 SPACING = 0.02  # metres between stored points
 _MIN_POINTS = 2000
 _INHABITED = 0.45  # the share of rooms with people
+_MAX_WINDOW = 0.04
 _STEREO_WIDTHS = (424, 640, 848, 848, 1280)  # pixels
 _library = Library({})
 
@@ -33,12 +34,14 @@ def lighting_for(room: Layout, rng: Rng) -> Lighting:
     return Lighting(np.array([*rng.pick(list(room.free_spots()[::7])), rng(1.5, room.height - 0.3)]), rng(0.3, 0.9))
 
 
-def viewpoint(scene: Scene, spots: Array, rng: Rng, height: float) -> Array:
-    """A camera pose that looks towards an object and is not up against anything."""
+def viewpoint(scene: Scene, spots: Array, rng: Rng, height: float, towards: str | None = None) -> Array:
+    """A camera pose that looks at an object, of the class `towards` if there is one, and is not up against anything."""
     labels = sorted({annotation.label for annotation in scene.objects})
     probe = Camera(8, 6).rays()
     best = (-1.0, np.eye(4))
     label = rng.pick(labels) if labels else None
+    if towards in labels:
+        label = towards
     targets = [
         v.mean(0)
         for v, annotation in zip(scene.object_vertices, scene.objects, strict=True)
@@ -65,20 +68,21 @@ class Order:
     seed: int
     kind: str | None = None  # of room; None for all
     camera: str | None = None  # a kind of `Camera`; None for all
+    people: bool = False  # whether every room has people, whom the cameras look at
 
 
 def scans_of_room(number: int, library: Library, order: Order) -> Iterator[tuple[str, Sample]]:
     """Named scans in the room's coordinates, with their objects' whole boxes."""
     rng = Rng((order.seed, number))
     room = furnished_room(rng, library, order.kind)
-    if rng.chance(_INHABITED):
+    if rng.chance(_INHABITED) or order.people:
         add_people(room, rng, library)
     scene = Scene(room.shape)
     boxes = scene.boxes()
     spots = room.free_spots()
     lighting = lighting_for(room, rng)
     for index in range(order.views):
-        yield f"view{index}", replace(_view(scene, spots, lighting, order.camera, rng), boxes=boxes)
+        yield f"view{index}", replace(_view(scene, spots, lighting, order, rng), boxes=boxes)
     if rng.chance(order.whole):
         yield "room", replace(fused_scan(scene, spots, lighting, rng), boxes=boxes)
     if order.views and rng.chance(order.whole / 2):
@@ -86,10 +90,13 @@ def scans_of_room(number: int, library: Library, order: Order) -> Iterator[tuple
         yield "lidar", replace(lidar_sweep(scene, position, rng), boxes=boxes)
 
 
-def _view(scene: Scene, spots: Array, lighting: Lighting, kind: str | None, rng: Rng) -> Sample:
-    camera = Camera.random(rng, kind)
-    on_a_robot = rng.chance(0.65 if camera.kind == "stereo" else 0.3)
-    pose = viewpoint(scene, spots, rng, 0.2 + 0.9 * rng(0, 1) ** 2 if on_a_robot else rng(1.1, 1.8))
+def _view(scene: Scene, spots: Array, lighting: Lighting, order: Order, rng: Rng) -> Sample:
+    camera = Camera.random(rng, order.camera)
+    if order.people and camera.kind == "stereo":  # limbs are where a wide window shows
+        camera = replace(camera, field_of_view=rng(55, 80), window=rng(0, _MAX_WINDOW))
+    on_a_robot = rng.chance(0.65 if camera.kind == "stereo" and not order.people else 0.3)
+    height = 0.2 + 0.9 * rng(0, 1) ** 2 if on_a_robot else rng(1.1, 1.8)
+    pose = viewpoint(scene, spots, rng, height, "person" if order.people else None)
     view = camera.look(scene, pose, lighting, rng)
     if camera.kind == "stereo":
         view = with_denser_edges(view, camera, rng.pick(_STEREO_WIDTHS) / camera.width, rng)

@@ -114,7 +114,7 @@ def _leg(body: Shape, rng: Rng, look: _Look, side: int, thigh: float, shin: floa
     knee = hip + _THIGH * _direction(thigh, side * spread)
     ankle = knee + _SHIN * _direction(shin, side * rng.about(0.08))
     toe = ankle + np.array([side * rng(0, 0.07), -0.17, -0.04])
-    baggy = look.girth * rng(0.95, 1.15)
+    baggy = look.girth * rng(0.95, 1.3)
     _limb(body, rng, hip, knee, (0.088 * baggy, 0.06 * baggy), look.trousers)
     _limb(body, rng, knee, ankle, (0.06 * baggy, rng(0.038, 0.058)), look.shins)
     _limb(body, rng, ankle - [0, 0, 0.025], toe, (0.048, 0.035), look.shoes)

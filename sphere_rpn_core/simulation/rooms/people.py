@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...geometry.rigid import transform_points
+from ...geometry.rigid import transform_points, yaw_rotation
 from ...util.arrays import Array
 from . import body
 from .layout import Layout
@@ -16,6 +16,7 @@ _MAX_SEATED = 4
 _PLACE_WIDTH = 0.75  # metres of a sofa for each person
 _SEAT_HEIGHTS = (0.28, 0.75)  # metres
 _MAX_SEAT_DEPTH = 0.55  # metres; on a deeper seat one does not reach the back
+_ACCOMPANIED = 0.3  # the chance that someone stands next to a seated person
 _MESH_SHARE = 0.35
 
 
@@ -39,7 +40,18 @@ def _seat_people(room: Layout, rng: Rng, library: Library) -> None:
     for index in rng.numpy.permutation(len(places))[:_MAX_SEATED]:
         instance, edge, front = places[index]
         if (person := _person_on(scene, instance, edge, front, rng, library)) is not None:
-            room.shape.add(person, edge, scene.objects[instance - 1].yaw + rng.about(0.15))
+            yaw = scene.objects[instance - 1].yaw
+            room.shape.add(person, edge, yaw + rng.about(0.15))
+            if rng.chance(_ACCOMPANIED):
+                _stand_beside(room, scene, edge, yaw, rng)
+
+
+def _stand_beside(room: Layout, scene: Scene, edge: Array, yaw: float, rng: Rng) -> None:
+    """People who nearly touch must be told apart."""
+    place = edge + yaw_rotation(yaw) @ [rng.pick([-1, 1]) * rng(0.55, 0.9), -rng(0.2, 0.6), 0]
+    below = scene.cast(place + np.array([0, 0, 1.5]), np.array([[0, 0, -1]]))
+    if 0 < place[0] < room.width and 0 < place[1] < room.depth and below.label_names() == ["floor"]:
+        room.shape.add(body.standing(rng), place, yaw + rng.about(0.8))
 
 
 def _person_on(scene: Scene, instance: int, edge: Array, front: Array, rng: Rng, library: Library) -> Shape | None:

@@ -45,6 +45,7 @@ class Camera:
     kind: str = "structured"
     noise: float = 0.002  # metres of depth error at 1 m; it grows with the square of the range
     reach: float = 8
+    window: float = 0  # share of the image's width that stereo matches at once; narrower gaps are bridged
 
     @classmethod
     def random(cls, rng: Rng, kind: str | None = None) -> "Camera":
@@ -115,6 +116,9 @@ class Camera:
             inverse = inverse[tuple(nearest)]
             inverse = np.where(lost, ndimage.gaussian_filter(inverse, 2 * pixel), inverse)
             lost = np.zeros_like(lost)
+        if self.window:
+            side = max(1, round(self.window * self.width))
+            inverse = ndimage.gaussian_filter(ndimage.grey_closing(inverse, (side, side)), side / 8)
         if self.kind == "stereo":
             inverse = inverse + self.noise * blotches(rng(1, 3))
             lost |= blotches(2) > rng(1.8, 3.5)
