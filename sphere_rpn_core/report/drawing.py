@@ -1,7 +1,7 @@
 """What the picture and the report show: points and objects in a frame with z up."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from ..results import Detections
 from ..util.arrays import Array
 from .tables import Rows, text_table
 
+PITCH = 0.7  # radians by which an oblique view looks down
 _MAX_POINTS = 60_000
 _POINTS_READ = 600_000  # of a large cloud
 _SPACING = 0.03  # metres between drawn points, at least
@@ -25,6 +26,8 @@ _STRAY_CELL = 0.5  # metres
 _STRAY_SHARE = 0.08  # of the points in a usual cell; a cell with fewer holds strays
 _MARGIN = 0.4  # metres around what is drawn
 _UPRIGHT_COSINE = 0.9994  # two degrees
+_CAMERA_RANGE = 10.0  # metres
+_ONE_VIEW = 0.8  # the length of the mean direction from the origin to the points, from which they are a camera's
 _WALL = color_of("wall")
 
 
@@ -55,6 +58,7 @@ class Drawing:
     classes: Sequence[str] = CLASSES
     path: Array = field(default_factory=lambda: np.empty((0, 3)))  # (P, 3) the robot's
     in_own_axes: bool = True  # whether x and y are those of the input
+    gaze: Array | None = None  # (2,) the level direction in which the sensor looked, for a single view
 
     @classmethod
     def of(
@@ -65,7 +69,6 @@ class Drawing:
         objects: list[DrawnObject],
         classes: Sequence[str] = CLASSES,
         path: Array | None = None,
-        in_own_axes: bool = True,
     ) -> "Drawing":
         """Leaves out invalid points, strays, the ceiling, and as many others as keep the drawing quick."""
         rows = np.flatnonzero(np.isfinite(xyz).all(1))
@@ -75,9 +78,7 @@ class Drawing:
             ceiling = np.percentile(xyz[rows, 2], 1) + _CEILING
             top = max([ceiling, *(drawn.box.center[2] + _HEADROOM for drawn in objects)])
             rows = np.random.default_rng(0).permutation(rows[xyz[rows, 2] < top])[:_MAX_POINTS]
-        return cls(
-            title, xyz[rows], rgb[rows], objects, classes, np.empty((0, 3)) if path is None else path, in_own_axes
-        )
+        return cls(title, xyz[rows], rgb[rows], objects, classes, np.empty((0, 3)) if path is None else path)
 
     @classmethod
     def of_detections(cls, title: str, xyz: Array, found: Detections, classes: Sequence[str]) -> "Drawing":
@@ -86,16 +87,18 @@ class Drawing:
         in_own_axes = bool(found.up[2] > _UPRIGHT_COSINE)
         matrix = np.eye(4) if in_own_axes else found.gravity_frame.matrix
         points, rgb = labeled_points(xyz[::step], found.semantic[::step], matrix, classes)
+        gaze = _gaze(points - matrix[:3, 3])
         if not in_own_axes:
-            x, y = _towards_walls(points, rgb)
+            x, y = _towards_walls(points, rgb) if gaze is None else gaze
             turn = planar_pose(yaw=np.round(np.arctan2(x, y) / (np.pi / 2)) * np.pi / 2)
             points = transform_points(turn, points)
             matrix = turn @ matrix
+            gaze = None if gaze is None else turn[:2, :2] @ gaze
         objects = [
             drawn._replace(center=transform_points(matrix, drawn.center), box=drawn.box.transformed(matrix))
             for drawn in drawn_objects(found)
         ]
-        return cls.of(title, points, rgb, objects, classes, in_own_axes=in_own_axes)
+        return replace(cls.of(title, points, rgb, objects, classes), in_own_axes=in_own_axes, gaze=gaze)
 
     @cached_property
     def bounds(self) -> Array:
@@ -108,7 +111,7 @@ class Drawing:
     @cached_property
     def ahead(self) -> Array:
         """(2,) the level direction in which to look, so as to see the room from its open side."""
-        return _towards_walls(self.xyz, self.rgb)
+        return _towards_walls(self.xyz, self.rgb) if self.gaze is None else self.gaze
 
     def cutaway(self) -> tuple[Array, Array]:
         """The points and their colors, without the walls that stand between the viewer and the room."""
@@ -173,6 +176,17 @@ def _is_among_many(xyz: Array) -> Array:
     dense = xyz[neighbors >= _STRAY_SHARE * np.median(neighbors)]
     low, high = np.percentile(dense, [0.1, 99.9], axis=0)
     return np.asarray(((xyz >= low - _MARGIN) & (xyz <= high + _MARGIN)).all(1))
+
+
+def _gaze(rays: Array) -> Array | None:
+    """(2,) from (N, 3) offsets from the origin, if a camera there could have seen them."""
+    ranges = np.linalg.norm(rays, axis=1, keepdims=True)
+    if len(rays) == 0 or np.median(ranges) > _CAMERA_RANGE:
+        return None
+    mean = (rays / ranges.clip(1e-9)).mean(0)
+    if np.linalg.norm(mean) < _ONE_VIEW or not mean[:2].any():
+        return None
+    return np.asarray(mean[:2] / np.linalg.norm(mean[:2]))
 
 
 def _towards_walls(xyz: Array, rgb: Array) -> Array:

@@ -12,7 +12,7 @@ from plotly import graph_objects as go
 
 from ..classes import color_of
 from ..util.arrays import Array
-from .drawing import Drawing
+from .drawing import PITCH, Drawing
 
 Color = tuple[int, int, int]
 Curves = Mapping[str, tuple[Sequence[float], Sequence[float]]]
@@ -22,7 +22,7 @@ _MAX_NAMES = 40  # shown at first; any other shows when its row is chosen
 _PLAN_CELL = 0.04  # metres, at least
 _PLAN_PIXELS = 900  # along the longer side, at most
 _PLAN_OPACITY = 150  # of 255
-_EYE = (-1.25, 1.15)  # back and up, in lengths of the room
+_DIAGONAL = 2.3  # of the room, where the 3D view is 2 high
 _LAYOUT = {
     "template": "none",
     "font": {"family": "system-ui, sans-serif", "size": 13},
@@ -57,7 +57,7 @@ def view(drawing: Drawing) -> go.Figure:
     xyz, rgb = drawing.cutaway()
     traces = []
     for color in np.unique(rgb, axis=0):
-        marker = {"size": 1.5, "color": css(color)}
+        marker = {"size": 1.5, "color": css(color), "symbol": "square"}  # a circle takes many times the triangles
         traces.append(_trace_3d(xyz[(rgb == color).all(1)] - middle, mode="markers", marker=marker))
     for label in dict.fromkeys(drawn.label for drawn in drawing.objects):
         edges = np.concatenate([drawn.box.edges() for drawn in drawing.objects if drawn.label == label])
@@ -71,12 +71,12 @@ def view(drawing: Drawing) -> go.Figure:
         for drawn in drawing.objects
     ]
     size = np.ptp(drawing.bounds, axis=0)
-    back, up = _EYE
+    eye = 2 * np.array([*(-np.cos(PITCH) * drawing.ahead), np.sin(PITCH)])
     scene = {
         "annotations": [name | {"z": mark.position[2]} for name, mark in zip(_names(marks), marks, strict=True)],
         "aspectmode": "manual",
-        "aspectratio": _xyz(1.9 * size / np.linalg.norm(size)),
-        "camera": {"eye": _xyz([*(back * drawing.ahead), up]), "center": _xyz([0, 0, -0.15])},
+        "aspectratio": _xyz(_DIAGONAL * size / np.linalg.norm(size)),
+        "camera": {"eye": _xyz(eye), "projection": {"type": "orthographic"}},
         "hovermode": False,
     }
     scene |= {f"{axis}axis": {"visible": False, "range": [-side / 2, side / 2]} for axis, side in _xyz(size).items()}

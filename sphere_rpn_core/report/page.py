@@ -44,7 +44,7 @@ class Page:
         """The 3D view, the floor plan and the table of objects, whose positions are in `coordinates`."""
         caption = f"Positions are in {coordinates}, in metres."
         if not drawing.in_own_axes:
-            caption += " The drawings stand upright, so their axes are others."
+            caption += " The drawings are turned upright, and have other axes."
         self._linked(
             panels={"3D view": figures.view(drawing), "Floor plan": figures.plan(drawing)},
             legend=_colors_of(drawing),

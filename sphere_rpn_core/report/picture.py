@@ -12,9 +12,8 @@ from ..classes import color_of
 from ..overlay.layout import place_names
 from ..util.arrays import Array
 from ..util.files import atomic_write
-from .drawing import Drawing, DrawnObject
+from .drawing import PITCH, Drawing, DrawnObject
 
-_PITCH = 0.75  # radians by which the oblique view looks down
 _MAX_NAMES = 60  # more would hide what they name
 _NAME_PADDING = 8  # pixels
 _LEGEND_COLUMNS = 11
@@ -27,7 +26,7 @@ def draw(drawing: Drawing, path: Path) -> None:
     oblique, plan = figure.subplots(1, 2, width_ratios=(3, 2))
     x, y = drawing.ahead
     right = np.array([y, -x, 0])
-    up = np.array([np.sin(_PITCH) * x, np.sin(_PITCH) * y, np.cos(_PITCH)])
+    up = np.array([np.sin(PITCH) * x, np.sin(PITCH) * y, np.cos(PITCH)])
     slanted = np.array([right, up, np.cross(right, up)])
     _view(oblique, *drawing.cutaway(), drawing.objects, slanted)
     for drawn in drawing.objects:
@@ -80,8 +79,10 @@ def _name(axes: Axes, objects: list[DrawnObject], rotation: Array) -> None:
         return
     tops = np.array([text.get_position() for text in texts])
     sizes = np.array([text.get_window_extent().size for text in texts]) + _NAME_PADDING
+    corner = np.array([axes.bbox.x0, axes.bbox.y1])
     flip = np.array([1, -1])  # `place_names` has y running down
-    places = place_names(axes.transData.transform(tops) * flip - sizes * (0, 0.6), sizes) * flip
+    wanted = (axes.transData.transform(tops) - corner) * flip - sizes * (0, 0.6)
+    places = place_names(wanted, sizes, (int(axes.bbox.width), int(axes.bbox.height))) * flip + corner
     for text, top, place in zip(texts, tops, axes.transData.inverted().transform(places), strict=True):
         text.set_position(place)
         axes.add_collection(LineCollection([[top, place]], colors="black", linewidths=0.6), autolim=False)

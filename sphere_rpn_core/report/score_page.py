@@ -44,7 +44,7 @@ def write_score_page(path: Path, figures: Figures, plans: Mapping[str, Drawing])
 
 
 def _add_objects(page: Page, bag: str, entries: list[Figures], plan: Drawing | None) -> None:
-    page.heading(f"The objects of {bag}")
+    page.heading(f"The objects of {Path(bag).name or bag}")
     frames = " and ".join(sorted({entry["frame_id"] for entry in entries})) or "no frame"
     text = f"Objects: {outcome_counts(entries)}. Positions are in {frames}, in metres."
     if any("frames" in entry for entry in entries):

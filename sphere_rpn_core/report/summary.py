@@ -89,7 +89,7 @@ class Summary:
         pictures = [
             (f"{drawn.name}, at {(view.time - start) / SECOND:.1f} s", view.url)
             for drawn in self.drawing.objects
-            if (view := self._best_views.of(drawn.id))
+            if (view := self._best_views.of(drawn.id, drawn.label))
         ]
         if pictures:
             page.heading("Where each object was best seen")

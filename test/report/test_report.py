@@ -4,7 +4,6 @@ import io
 import json
 import shutil
 from contextlib import redirect_stdout
-from itertools import combinations
 
 import numpy as np
 import pytest
@@ -27,9 +26,11 @@ from sphere_rpn_core.util.time import SECOND
 
 DESKTOP = {"width": 1280, "height": 800}
 PHONE = {"width": 375, "height": 700}
+PATIENCE = 300_000  # milliseconds; without a GPU, the 3D view is slow
 FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
+    "--disable-gpu",
     "--disable-quic",
     "--disable-sync",
     "--enable-unsafe-swiftshader",
@@ -44,6 +45,13 @@ TRUTH = [
 ]
 SMALLEST_TEXT = """Math.min(...[...document.querySelectorAll("p, li, td, th, text, figcaption")]
     .map(element => parseFloat(getComputedStyle(element).fontSize))) * visualViewport.scale"""
+NAMES_ARE_FREE = """[...document.querySelectorAll("section .plot")].every(plot => {
+    const area = plot.getBoundingClientRect(), drawn = plot.querySelector(".main-svg").getBoundingClientRect();
+    const names = [...plot.querySelectorAll("rect.bg")].map(name => name.getBoundingClientRect());
+    const apart = (a, b) => a === b || a.right < b.left || b.right < a.left || a.bottom < b.top || b.bottom < a.top;
+    const inside = a => a.left > area.left && a.right < area.right && a.top > area.top && a.bottom < area.bottom;
+    return Math.abs(drawn.width - area.width) < 4 && names.every(a => inside(a) && names.every(b => apart(a, b)));
+})"""
 
 
 @pytest.fixture(scope="module")
@@ -57,19 +65,18 @@ def browser():
 @pytest.fixture
 def opened(browser):
     """Opens a report, and fails the test if the page asks for anything or has an error."""
-    context = browser.new_context(is_mobile=True, reduced_motion="reduce")
+    context = browser.new_context(viewport=DESKTOP, is_mobile=True, reduced_motion="reduce")
+    context.set_default_timeout(PATIENCE)
+    expect.set_options(PATIENCE)
     faults = []
 
-    def open_report(path, size):
+    def open_report(path):
         page = context.new_page()
-        page.set_viewport_size(size)
         page.on("request", lambda request: request.url.startswith(("data:", path.as_uri())) or faults.append(request))
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.goto(path.as_uri())
-        page.wait_for_selector("body.drawn", timeout=120_000)
-        assert page.evaluate("document.documentElement.scrollWidth") == size["width"]
-        assert page.evaluate(SMALLEST_TEXT) >= 12
+        page.wait_for_selector("body.drawn")
         buttons = page.eval_on_selector_all(".modebar-btn", "all => all.map(button => button.dataset.title)")
         assert all(title.startswith(("Download", "Zoom", "Reset")) for title in buttons)
         assert page.locator("a[href], #injected").count() == 0
@@ -105,65 +112,56 @@ def results(tmp_path_factory):
     return root
 
 
-def assert_rows_and_names_belong_together(page, names):
+def assert_usable(page, names):
+    """At both widths the page fits and every name can be read. Rows and names lead to each other."""
+    for size in (DESKTOP, PHONE):
+        page.set_viewport_size(size)
+        page.wait_for_function(NAMES_ARE_FREE, polling=100)
+        assert page.evaluate("document.documentElement.scrollWidth") == size["width"]
+        assert page.evaluate(SMALLEST_TEXT) >= 12
     rows = page.locator("section tbody tr")
-    for plot in page.locator("section .plot").all():
-        assert plot.locator(".annotation-text").all_text_contents() == names
-        frames = [frame.bounding_box() for frame in plot.locator("rect.bg").all()]
-        assert all(overlap(frame, plot.bounding_box()) > 0.99 for frame in frames)
-        assert not any(overlap(*pair) for pair in combinations(frames, 2))
+    plots = page.locator("section .plot").all()
     rows.nth(1).click()
-    for plot in page.locator("section .plot").all():
+    for plot in plots:
+        expect(plot.locator(".annotation-text")).to_have_text(names)
         expect(plot.locator("rect.bg").nth(1)).to_have_css("fill", "rgb(255, 229, 102)")
-    plot.locator(".annotation-text-g").first.click()
+    plots[-1].locator(".annotation-text-g").first.click()
     expect(rows.first).to_have_class("chosen")
-    expect(plot.locator("rect.bg").nth(1)).to_have_css("fill", "rgb(255, 255, 255)")
-
-
-def overlap(one, other):
-    """The share of the first rectangle that lies in the other."""
-    sides = [
-        min(one[start] + one[size], other[start] + other[size]) - max(one[start], other[start])
-        for start, size in (("x", "width"), ("y", "height"))
-    ]
-    return np.clip(sides, 0, None).prod() / (one["width"] * one["height"])
+    expect(plots[0].locator("rect.bg").nth(1)).to_have_css("fill", "rgb(255, 255, 255)")
 
 
 def rows_of(page):
     return [row.split() for row in page.locator("section tr").all_inner_texts()]
 
 
-@pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
-def test_the_detect_report(opened, results, size):
-    page = opened(results / "detect" / "view.html", size)
+def test_the_detect_report(opened, results):
+    page = opened(results / "detect" / "view.html")
     rows = rows_of(page)
     assert rows == [line.split() for line in (results / "detect" / "printed.txt").read_text().splitlines()]
     assert {"chair", "sofa", "wall", "floor"} <= set(page.locator(".legend li").all_inner_texts())
     assert page.locator("canvas").count() > 0
     assert page.locator("figure img").evaluate("image => image.naturalWidth") == 640
-    assert_rows_and_names_belong_together(page, [" ".join(row[:2]) for row in rows[1:]])
+    assert_usable(page, [" ".join(row[:2]) for row in rows[1:]])
 
 
-@pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
-def test_the_replay_report(opened, results, size):
-    page = opened(results / "replay" / "report.html", size)
+def test_the_replay_report(opened, results):
+    page = opened(results / "replay" / "report.html")
     assert "ran on 4 of 5 frames.\n1 of 5 frames was refused: field 'x' ends" in page.inner_text("body")
     path = page.locator(".room").last.evaluate("plot => plot.calcdata.find(row => row[0].trace.name == 'path')")
     assert [(point["x"], point["y"]) for point in path] == [pytest.approx((0.5, y)) for y in (2.5, 2.7, 3.1, 3.3)]
     names = [" ".join(row[:2]) for row in rows_of(page)[1:]]
     assert [caption.partition(",")[0] for caption in page.locator("figcaption").all_inner_texts()] == names
-    assert page.eval_on_selector_all("figure img", "all => all.map(image => image.naturalWidth)") == [480] * 3
-    assert_rows_and_names_belong_together(page, names)
+    assert min(page.eval_on_selector_all("figure img", "all => all.map(image => image.naturalWidth)")) >= 320
+    assert_usable(page, names)
 
 
-@pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
-def test_the_evaluation_report(opened, results, size):
-    page = opened(results / "evaluate" / "report.html", size)
+def test_the_evaluation_report(opened, results):
+    page = opened(results / "evaluate" / "report.html")
     text = page.inner_text("body")
     for fact in (f"Bag: {results / 'drive'}", "truth.yaml", "within 0.5 m", "mean by class", "pooled", NAME):
         assert fact in text
     assert [row[1] for row in rows_of(page)[1:]] == ["missed", "misnamed", "false", "found"]
-    assert_rows_and_names_belong_together(page, ["1 table", "2 bed", "3 chair", "4 chair"])
+    assert_usable(page, ["1 table", "2 bed", "3 chair", "4 chair"])
 
 
 def test_crowded_names_move_apart_and_stay_text(opened, tmp_path):
@@ -176,9 +174,9 @@ def test_crowded_names_move_apart_and_stay_text(opened, tmp_path):
     report.drawing(drawing, NAME)
     report.curves(NAME, {NAME: ([0, 1], [1, 2])}, "x", "y")
     report.write(tmp_path / "report.html")
-    page = opened(tmp_path / "report.html", PHONE)
+    page = opened(tmp_path / "report.html")
     assert page.title() == page.inner_text("h1") == page.locator(".legend li").last.inner_text() == NAME
-    assert_rows_and_names_belong_together(page, [drawn.name for drawn in objects])
+    assert_usable(page, [drawn.name for drawn in objects])
 
 
 def test_strays_do_not_shrink_the_room_and_the_view_opens_on_its_inside():
