@@ -1,14 +1,15 @@
 """Feeds a bag to the pipeline as the node would, but with every frame."""
 
-from collections.abc import Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 from tqdm import tqdm
 
 from ..errors import InputError
 from ..pipeline.intake import Arrival, Intake
-from ..pipeline.pipeline import Pipeline
+from ..pipeline.pipeline import Pipeline, UnmappedFrame
 from ..sensors.frame import DetectedFrame, Frame, PosedFrame
 from ..util.time import SECOND
 from .frame_log import FrameLog
@@ -17,6 +18,7 @@ from .reader import TRANSFORMS, Bag, decoded
 from .sources import Source
 
 _REFUSED = "refused"
+_MAX_BEHIND = 4  # frames that wait for the map and the consumer, which bounds memory
 
 
 class PlayedFrame(NamedTuple):
@@ -36,24 +38,42 @@ def frame_count(bag: Bag, source: Source) -> int:
     return sum(bag.topics[topic].messages for topic in source.sensors)
 
 
-def play(bag: Bag, source: Source, pipeline: Pipeline) -> Generator[PlayedFrame, None, None]:
-    """One frame is read and posed ahead, on another thread. What became of the frames ends up in `bag.notes`."""
+def play(bag: Bag, source: Source, pipeline: Pipeline, consume: Callable[[PlayedFrame], None]) -> None:
+    """Hands `consume` every frame in order. What became of the frames ends up in `bag.notes`.
+
+    This thread only detects. A second reads and poses the next frame, and a third maps and consumes the earlier ones.
+    """
     log = FrameLog(frame_count(bag, source))
     arrivals = _FrameReader(bag, source, pipeline, log).arrivals()
+
+    def finish(frame: PlayedFrame, detected: list[UnmappedFrame]) -> None:
+        consume(frame._replace(result=pipeline.integrate(detected[0])) if detected else frame)
+
+    behind: deque[Future[None]] = deque()
     played = 0
     try:
         with (
-            ThreadPoolExecutor(1) as background,
+            ThreadPoolExecutor(1) as reading,
+            ThreadPoolExecutor(1) as finishing,
             tqdm(desc=bag.name, total=log.total, unit="frame", disable=None, leave=False) as bar,
         ):
-            ahead = background.submit(next, arrivals, None)
+            ahead = reading.submit(next, arrivals, None)
             while read := ahead.result():
-                ahead = background.submit(next, arrivals, None)
                 arrival, time, transforms = read
-                result = pipeline.process([arrival.posed])[0] if arrival.is_due else None
-                yield PlayedFrame(arrival.posed, result, time, transforms)
+                # While up is in doubt, this frame's detections change the next one's pose, which must wait for them.
+                is_in_doubt = bool(arrival.posed.hypotheses)
+                if not is_in_doubt:
+                    ahead = reading.submit(next, arrivals, None)
+                detected = pipeline.detect([arrival.posed]) if arrival.is_due else []
+                if is_in_doubt:
+                    ahead = reading.submit(next, arrivals, None)
+                behind.append(finishing.submit(finish, PlayedFrame(arrival.posed, None, time, transforms), detected))
+                if len(behind) > _MAX_BEHIND:
+                    behind.popleft().result()
                 played += 1
                 bar.update()
+            for finished in behind:
+                finished.result()
         missing = log.total - played - log.count(_REFUSED)
         log.add("skipped", "the recording lacks a message that is needed for them", missing)
     finally:
@@ -104,12 +124,23 @@ class _FrameReader:
 
     def _release(self, now: float) -> Iterator[tuple[Arrival, int, list[Raw]]]:
         for arrival in self._intake.release(now, self._pipeline.settings):
+            if arrival.is_due and not self._decodes(arrival.posed.frame):
+                continue
             if not arrival.is_due:
                 self._log.add("skipped", f"max_rate is {self._pipeline.settings.max_rate:g} a second")
             elif arrival.posed.to_fixed is None:
                 self._log.add("not mapped", arrival.posed.transform_problem or self._why_unconnected(arrival.posed))
             yield arrival, self._time, self._transforms
             self._transforms = []
+
+    def _decodes(self, frame: Frame) -> bool:
+        """Colors are decoded when they are first asked for, which would be on the detector's thread."""
+        try:
+            _ = frame.cloud.rgb, frame.picture
+        except InputError as error:
+            self._log.add(_REFUSED, str(error))
+            return False
+        return True
 
     def _why_unconnected(self, posed: PosedFrame) -> str:
         if not transform_topics(self._bag):

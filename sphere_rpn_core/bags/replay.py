@@ -1,12 +1,9 @@
 """Runs the pipeline over a bag, and writes what the node would have published."""
 
 from collections.abc import Collection
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
 
 from ..errors import InputError
-from ..mapping.snapshot import Snapshot
 from ..mapping.storage import typed_path
 from ..messages.builders import Message
 from ..messages.outputs import Outputs
@@ -42,31 +39,37 @@ class _Recorder:
 
     def __init__(self, writer: BagWriter, pipeline: Pipeline, sensors: list[str], topics: Collection[str]) -> None:
         self._writer = writer
-        self._settings = pipeline.settings
+        self._pipeline = pipeline
         self._types = topic_types(len(sensors))
         self._topics = topics
-        self._time: int | None = None
-        self.outputs = Outputs(self, pipeline.detector.classes, sensors, pipeline.navigator)
+        self._time = 0  # when the latest frame was recorded
+        self._stamp = 0
+        self._map_written: int | None = None
+        self._outputs = Outputs(self, pipeline.detector.classes, sensors, pipeline.navigator)
 
     def wants(self, topic: str) -> bool:
         return topic in self._topics
 
     def send(self, topic: str, message: Message) -> None:
         if self.wants(topic):
-            self._writer.write(_NAMESPACE + topic, self._types[topic], self._time or 0, message)
+            self._writer.write(_NAMESPACE + topic, self._types[topic], self._time, message)
 
-    def record(self, played: PlayedFrame, snapshot: Snapshot | None) -> None:
+    def record(self, played: PlayedFrame) -> None:
         for raw in played.transforms:
             self._writer.copy("/" + raw.topic.rpartition("/")[2], raw)
-        is_first = self._time is None
         self._time = played.time
-        if is_first:
-            self.outputs.labels(self._settings.min_score)
-        self.outputs.navigation(played.posed)
+        self._stamp = played.posed.frame.stamp
+        if self._map_written is None:
+            self._outputs.labels(self._pipeline.settings.min_score)
+        self._outputs.navigation(played.posed)
         if played.result:
-            self.outputs.detections(played.result, self._settings.bbox)
-        if snapshot:
-            self.outputs.object_map(played.posed.frame.stamp, snapshot)
+            self._outputs.detections(played.result, self._pipeline.settings.bbox)
+        if self._map_written is None or abs(played.time - self._map_written) >= _MAP_PERIOD:
+            self.record_map()
+
+    def record_map(self) -> None:
+        self._map_written = self._time
+        self._outputs.object_map(self._stamp, self._pipeline.map.snapshot())
 
 
 def replay(bag: Bag, source: Source, pipeline: Pipeline, out: Path, topics: Collection[str]) -> Summary:
@@ -76,7 +79,15 @@ def replay(bag: Bag, source: Source, pipeline: Pipeline, out: Path, topics: Coll
         pipeline.map.load(known)  # only the live node writes to it
     try:
         with writing_bag(out, compressed=True) as writer:
-            _record_all(bag, source, pipeline, _Recorder(writer, pipeline, source.sensors, topics), summary)
+            recorder = _Recorder(writer, pipeline, source.sensors, topics)
+
+            def consume(played: PlayedFrame) -> None:
+                recorder.record(played)
+                if played.result:
+                    summary.add(played.result, played.time)
+
+            play(bag, source, pipeline, consume)
+            recorder.record_map()
     finally:
         if summary.frames:
             summary.close(pipeline.map.snapshot())
@@ -84,25 +95,3 @@ def replay(bag: Bag, source: Source, pipeline: Pipeline, out: Path, topics: Coll
             pipeline.map.export(out / MAP)
             summary.write(out / REPORT)
     return summary
-
-
-def _record_all(bag: Bag, source: Source, pipeline: Pipeline, recorder: _Recorder, summary: Summary) -> None:
-    def record(played: PlayedFrame, snapshot: Snapshot | None) -> None:
-        recorder.record(played, snapshot)
-        if played.result:
-            summary.add(played.result, played.time)
-
-    recording: Future[None] | None = None
-    map_written = None
-    with ThreadPoolExecutor(1) as background, closing(play(bag, source, pipeline)) as frames:
-        for played in frames:
-            snapshot = None
-            if map_written is None or abs(played.time - map_written) >= _MAP_PERIOD:
-                map_written = played.time
-                snapshot = pipeline.map.snapshot()
-            if recording:
-                recording.result()  # one frame behind at most, which bounds memory
-            recording = background.submit(record, played, snapshot)
-        if recording:
-            recording.result()
-            recorder.outputs.object_map(played.posed.frame.stamp, pipeline.map.snapshot())

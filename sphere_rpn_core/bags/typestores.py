@@ -1,6 +1,7 @@
 """The message types that are read from bags and written to them."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 DEFINITIONS = Path(__file__).with_name("definitions")
+_QUATERNION = "geometry_msgs/msg/Quaternion"
 
 
 @cache
@@ -22,25 +24,32 @@ def typestore(ros1: bool = False) -> Typestore:
 
 def built(kind: str, values: dict[str, Any]) -> Any:
     """A message for rosbags from a dictionary of `messages.builders`, with ROS's defaults for what that leaves out."""
-    if not values:
-        return _default(kind)
-    _constants, fields = typestore().fielddefs[kind]
-    return typestore().types[kind](**{name: _field(field, values.get(name)) for name, field in fields})
+    message_type, defaults, converters = _recipe(kind)
+    converted = {name: convert(values[name]) for name, convert in converters if name in values}
+    return message_type(**defaults | values | converted)
 
 
 @cache
-def _default(kind: str) -> Any:
-    return built(kind, {"w": 1.0})  # the one field whose default is not zero is a quaternion's
+def _recipe(kind: str) -> tuple[Any, dict[str, Any], list[tuple[str, Callable[[Any], Any]]]]:
+    """A type's class, its fields' defaults, and what builds those of its fields that are messages."""
+    defaults: dict[str, Any] = {}
+    converters: list[tuple[str, Callable[[Any], Any]]] = []
+    fields: Any = typestore().fielddefs[kind][1]
+    for name, (node, details) in fields:
+        if node == Nodetype.BASE:
+            defaults[name] = "" if details[0] == "string" else 0
+        elif node == Nodetype.NAME:
+            defaults[name] = built(details, {"w": 1.0} if details == _QUATERNION else {})
+            converters.append((name, partial(built, details)))
+        else:
+            (element_node, element), length = details
+            if element_node == Nodetype.NAME:
+                defaults[name] = []
+                converters.append((name, partial(_built_each, element)))
+            else:
+                defaults[name] = np.zeros(length if node == Nodetype.ARRAY else 0, element[0])
+    return typestore().types[kind], defaults, converters
 
 
-def _field(field: Any, value: Any) -> Any:
-    node, details = field
-    if node == Nodetype.NAME:
-        return built(details, value or {})
-    if node == Nodetype.BASE:
-        empty = "" if details[0] == "string" else 0
-        return empty if value is None else value
-    (element_node, element), length = details
-    if element_node == Nodetype.NAME:
-        return [built(element, item) for item in value or ()]
-    return np.zeros(length if node == Nodetype.ARRAY else 0, element[0]) if value is None else value
+def _built_each(kind: str, items: list[dict[str, Any]]) -> list[Any]:
+    return [built(kind, item) for item in items]

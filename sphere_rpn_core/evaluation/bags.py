@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..bags.player import play, transform_topics
+from ..bags.player import PlayedFrame, play, transform_topics
 from ..bags.reader import CLOUD, TRANSFORMS, Bag, decoded
 from ..bags.sources import Source
 from ..classes import known_class
@@ -153,13 +153,15 @@ def _in_frame(target: str, seen: ObjectList, transforms: TransformBuffer) -> lis
 
 
 def score_replayed(bag: Bag, source: Source, pipeline: Pipeline, evaluator: Evaluator) -> BagScores:
-    for played in play(bag, source, pipeline):
+    def score(played: PlayedFrame) -> None:
         if result := played.result:
             frame = played.posed.frame
             evaluator.trail.add(result)
             named = zip(result.found.objects, result.ids, strict=True)
             objects = [Annotation(o.label, o.center, name, o.score) for o, name in named]
             evaluator.frame(ObjectList(frame.stamp, frame.frame_id, objects, frame.cloud))
+
+    play(bag, source, pipeline, score)
     snapshot = pipeline.map.snapshot()
     mapped = [Annotation(track.label, track.box.center, str(track.id), track.score) for track in snapshot.objects]
     return evaluator.finish(ObjectList(0, snapshot.frame, mapped) if snapshot.frame else None)

@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,9 +18,17 @@ from ..sensors.frame import DetectedFrame, PosedFrame
 from ..sensors.ground import GroundTracker
 from ..sensors.pose_lookup import PoseLookup
 from ..sensors.tf_buffer import TransformBuffer
+from ..util.arrays import Array
 from ..util.text import split_csv
 from ..vision.picture import picture_of
 from .settings import Settings
+
+
+class UnmappedFrame(NamedTuple):
+    posed: PosedFrame
+    xyz: Array  # (N, 3) what the detector saw: the frame's own points, and then any accumulated ones
+    found: Detections
+    seconds: float
 
 
 class Pipeline:
@@ -45,6 +54,10 @@ class Pipeline:
         self.settings = settings
 
     def process(self, batch: Sequence[PosedFrame]) -> list[DetectedFrame]:
+        return [self.integrate(unmapped) for unmapped in self.detect(batch)]
+
+    def detect(self, batch: Sequence[PosedFrame]) -> list[UnmappedFrame]:
+        """The first half of `process`. Another thread may `integrate` earlier frames meanwhile."""
         settings = self.settings
         batch = [self._with_up_selected(posed) for posed in batch]
         requests = [self._request(posed, settings) for posed in batch]
@@ -53,20 +66,24 @@ class Pipeline:
         detections = self.detector.detect_batch(requests, settings.min_score)
         seconds = time.perf_counter() - started
 
-        results = []
-        for posed, request, found in zip(batch, requests, detections, strict=True):
-            update = self.map.update(posed, np.asarray(request.xyz), found, settings)
-            kept = self._wanted(found, posed, settings)  # the map gets everything, so that a filter erases nothing
-            result = DetectedFrame(
-                posed=posed,
-                found=found.of_first_points(len(posed.frame.cloud)).keeping(kept),
-                ids=[update.ids[index] for index in kept],
-                seconds=seconds,
-                fixed_frame=update.frame,
-                moving=[moving for moving in update.moving if moving.label in self._wanted_classes],
-            )
-            results.append(result)
-        return results
+        return [
+            UnmappedFrame(posed, np.asarray(request.xyz), found, seconds)
+            for posed, request, found in zip(batch, requests, detections, strict=True)
+        ]
+
+    def integrate(self, unmapped: UnmappedFrame) -> DetectedFrame:
+        settings = self.settings
+        posed, xyz, found, seconds = unmapped
+        update = self.map.update(posed, xyz, found, settings)
+        kept = self._wanted(found, posed, settings)  # the map gets everything, so that a filter erases nothing
+        return DetectedFrame(
+            posed=posed,
+            found=found.of_first_points(len(posed.frame.cloud)).keeping(kept),
+            ids=[update.ids[index] for index in kept],
+            seconds=seconds,
+            fixed_frame=update.frame,
+            moving=[moving for moving in update.moving if moving.label in self._wanted_classes],
+        )
 
     def _with_up_selected(self, posed: PosedFrame) -> PosedFrame:
         if not posed.hypotheses:
