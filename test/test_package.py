@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 ROOT = Path(__file__).parents[1]
-NOT_FROM_ROS = {"numpy", "scipy", "torch", "yaml", "sphere_rpn_core", "sphere_rpn_ros", *sys.stdlib_module_names}
+NOT_FROM_ROS = {"cv2", "numpy", "scipy", "torch", "yaml", "sphere_rpn_core", "sphere_rpn_ros", *sys.stdlib_module_names}
 
 
 def test_package_xml_names_all_that_the_nodes_the_launch_files_and_the_examples_use():
