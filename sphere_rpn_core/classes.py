@@ -52,7 +52,10 @@ _TRAITS = {
     "person": Traits(moves=True, stands_on_floor=True),
 }
 OBJECT_CLASSES = tuple(_TRAITS)
-BACKGROUND_CLASSES = ("wall", "floor", "clutter")
+STRUCTURE_CLASSES = ("wall", "floor")
+CATCH_ALL_CLASS = "clutter"
+BACKGROUND_CLASSES = (*STRUCTURE_CLASSES, CATCH_ALL_CLASS)
+VAGUE_CLASSES = ("other_furniture", CATCH_ALL_CLASS)  # these do not say what a thing is
 # By id. An id never changes, so later classes of objects come after the background.
 CLASSES = (*OBJECT_CLASSES[:18], *BACKGROUND_CLASSES, *OBJECT_CLASSES[18:])
 

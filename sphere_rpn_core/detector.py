@@ -30,7 +30,7 @@ from .util.choices import MIN_SCORE
 from .vision.branch import PictureBranch, View
 from .vision.loader import ImageModelLoader
 from .vision.picture import Picture, picture_of
-from .vision.storage import head_of
+from .vision.storage import PictureReaders, readers_of
 
 # For choosing which way is up.
 _TRIAL_POINTS = 2_000_000
@@ -57,13 +57,18 @@ class Detector:
     def __init__(self, network: Network, engine: TorchEngine, image_model: ImageModelLoader | None = None) -> None:
         self.network = network.fold(engine)
         self.image_model = image_model or ImageModelLoader("none", engine.device)
-        self._picture_branch = network.attachment and PictureBranch(network.config, head_of(network.attachment))
         self.engine = engine
-        self.classes = network.config.classes
-        self.object_classes = network.config.object_classes
-        self.traits = network.config.traits
         self.min_score = MIN_SCORE
         self._one_at_a_time = Lock()
+        self.use_readers(network.attachment and readers_of(network.attachment))
+
+    def use_readers(self, readers: PictureReaders | None) -> None:
+        """Sets what reads the picture, and with it the taught classes, which follow the network's own."""
+        self._picture_branch = readers and PictureBranch(self.network.config, readers)
+        self._config = self._picture_branch.config if self._picture_branch else self.network.config
+        self.classes = self._config.classes
+        self.object_classes = self._config.object_classes
+        self.traits = self._config.traits
 
     @classmethod
     def load(
@@ -109,14 +114,13 @@ class Detector:
         if not requests:
             return []
         threshold = self.min_score if min_score is None else min_score
-        config = self.network.config
         gravity_frames, scans = zip(*map(self.align, requests), strict=True)
         with self._one_at_a_time, self.engine.watching_device(), torch.inference_mode():
             views = [self._view(*parts) for parts in zip(requests, gravity_frames, scans, strict=True)]
             decoded = self._decode(scans, views)
         point_ranges = pairwise(np.cumsum([0, *(len(scan.xyz) for scan in scans)]))
         return [
-            detections_of(config, decoded, scan, slice(*points), gravity_frames[scan], threshold)
+            detections_of(self._config, decoded, scan, slice(*points), gravity_frames[scan], threshold)
             for scan, points in enumerate(point_ranges)
         ]
 
@@ -155,7 +159,7 @@ class Detector:
             picture = picture_of(checked_points(request.xyz), scan.rgb, gravity_frame)
         else:
             picture = request.picture.upright(gravity_frame.up)
-        return picture and View(picture, image_model.features(picture.pixels), gravity_frame)
+        return None if picture is None else View(picture, image_model.features(picture.pixels), gravity_frame)
 
     def _decode(self, scans: Sequence[Scan], views: Sequence[View | None]) -> Decoded:
         config = self.network.config

@@ -23,6 +23,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # Each command runs as written, but small.
 SMALLER = {
     "train": "--steps 1 --batch 1",
+    "train-picture": "--views 1 --epochs 1",
+    "frames": "--count 1",
     "generate": "--rooms 1 --views 1 --frames 24 --workers 1 --overwrite",
     "bench": "--recipes default --clouds frame --engines numba --seconds 0",
 }
@@ -30,6 +32,13 @@ SMALLER = {
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+def outline_the_middle(frames):
+    """As the user would have done by then."""
+    box = {"label": frames.name.removesuffix("_frames"), "shape_type": "rectangle", "points": [[40, 40], [60, 70]]}
+    outlines = {"shapes": [box], "imageWidth": 100, "imageHeight": 100}
+    (frames / "color" / "frame_01.json").write_text(json.dumps(outlines))
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +49,7 @@ def inputs(tmp_path_factory):
     for name in ("scans", "my_scans", "scannet", "nyu_fit"):
         write_description(root / name, CLASSES)
         shutil.copy(root / "room.ply", root / name)
+    scenes.write_images(root / "my_views", [scenes.view()])
     assert main(["generate", str(root / "my_recording"), "--bag", "--frames", "3"]) == 0
     return root
 
@@ -56,6 +66,8 @@ def test_examples_run(page, inputs, cli, tmp_path, monkeypatch):
         assert scope["found"].objects
     for line in re.findall(r"^sphere-rpn (.*)", "".join(blocks(page, "sh")), re.MULTILINE):
         words = shlex.split(re.sub(r"--(minutes|furniture) \S+|--held-out", "", line), comments=True)
+        if words[0] == "teach":
+            outline_the_middle(Path(words[1]))
         status, _, err = cli(*words, *SMALLER.get(words[0], "").split())
         assert status == 0, (line, err)
 

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 from typing import NamedTuple
 
 from tqdm import tqdm
@@ -10,7 +11,11 @@ from tqdm import tqdm
 from ..errors import InputError
 from ..pipeline.intake import Arrival, Intake
 from ..pipeline.pipeline import Pipeline, UnmappedFrame
+from ..pipeline.settings import Settings
 from ..sensors.frame import DetectedFrame, Frame, PosedFrame
+from ..sensors.ground import GroundTracker
+from ..sensors.pose_lookup import PoseLookup
+from ..sensors.tf_buffer import TransformBuffer
 from ..util.time import SECOND
 from .frame_log import FrameLog
 from .raw import Raw
@@ -44,7 +49,7 @@ def play(bag: Bag, source: Source, pipeline: Pipeline, consume: Callable[[Played
     This thread only detects. A second reads and poses the next frame, and a third maps and consumes the earlier ones.
     """
     log = FrameLog(frame_count(bag, source))
-    arrivals = _FrameReader(bag, source, pipeline, log).arrivals()
+    arrivals = _FrameReader(bag, source, pipeline.transforms, pipeline.poses, pipeline.settings, log).arrivals()
 
     def finish(frame: PlayedFrame, detected: list[UnmappedFrame]) -> None:
         consume(frame._replace(result=pipeline.integrate(detected[0])) if detected else frame)
@@ -82,14 +87,35 @@ def play(bag: Bag, source: Source, pipeline: Pipeline, consume: Callable[[Played
         raise InputError(f"{bag.path} has no usable frame: {'; '.join(bag.notes) or 'its topics are empty'}")
 
 
+def posed_frames(bag: Bag, source: Source, settings: Settings, at_most: int) -> Iterator[PosedFrame]:
+    """Evenly spread through the recording, without detection."""
+    log = FrameLog(frame_count(bag, source))
+    transforms = TransformBuffer()
+    reader = _FrameReader(bag, source, transforms, PoseLookup(transforms, GroundTracker()), settings, log)
+    chosen = islice(reader.arrivals(), 0, None, log.total // at_most + 1)
+    for arrival, _, _ in tqdm(chosen, bag.name, unit="frame", disable=None, leave=False):
+        yield arrival.posed
+    if log.count(_REFUSED):
+        bag.notes += log.notes()
+
+
 class _FrameReader:
     """Drives the intake with a bag's messages, on the recording's clock."""
 
-    def __init__(self, bag: Bag, source: Source, pipeline: Pipeline, log: FrameLog) -> None:
+    def __init__(
+        self,
+        bag: Bag,
+        source: Source,
+        transforms: TransformBuffer,
+        poses: PoseLookup,
+        settings: Settings,
+        log: FrameLog,
+    ) -> None:
         self._bag = bag
         self._source = source
-        self._pipeline = pipeline
-        self._intake = Intake(pipeline.poses, self._refuse, newest_only=False)
+        self._tf_buffer = transforms
+        self._settings = settings
+        self._intake = Intake(poses, self._refuse, newest_only=False)
         self._transforms: list[Raw] = []
         self._time = 0
         self._log = log
@@ -108,7 +134,7 @@ class _FrameReader:
             if raw and raw.kind == TRANSFORMS:
                 self._take_transforms(raw)
             else:
-                frames = self._source.frames(raw, self._pipeline.transforms)
+                frames = self._source.frames(raw, self._tf_buffer)
         except InputError as error:
             self._log.add(_REFUSED, str(error))
         for frame in frames:
@@ -116,18 +142,18 @@ class _FrameReader:
 
     def _take_transforms(self, raw: Raw) -> None:
         try:
-            self._pipeline.transforms.read(decoded(raw), static=raw.topic.endswith("static"))
+            self._tf_buffer.read(decoded(raw), static=raw.topic.endswith("static"))
             self._transforms.append(raw)
         except InputError as error:
             if str(error) not in self._bag.notes:
                 self._bag.notes.append(str(error))
 
     def _release(self, now: float) -> Iterator[tuple[Arrival, int, list[Raw]]]:
-        for arrival in self._intake.release(now, self._pipeline.settings):
+        for arrival in self._intake.release(now, self._settings):
             if arrival.is_due and not self._decodes(arrival.posed.frame):
                 continue
             if not arrival.is_due:
-                self._log.add("skipped", f"max_rate is {self._pipeline.settings.max_rate:g} a second")
+                self._log.add("skipped", f"max_rate is {self._settings.max_rate:g} a second")
             elif arrival.posed.to_fixed is None:
                 self._log.add("not mapped", arrival.posed.transform_problem or self._why_unconnected(arrival.posed))
             yield arrival, self._time, self._transforms
@@ -145,7 +171,7 @@ class _FrameReader:
     def _why_unconnected(self, posed: PosedFrame) -> str:
         if not transform_topics(self._bag):
             return "the bag has no transforms on /tf; if another file has them, replay both together"
-        settings = self._pipeline.settings
+        settings = self._settings
         return (
             f"no transforms lead from {posed.frame.frame_id!r} to {settings.odom_frame!r} or {settings.map_frame!r}; "
             "--set odom_frame=NAME names another fixed frame"

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from ..errors import InputError
-from . import bench, check, detect, evaluate, generate, replay, train
+from . import bench, check, detect, evaluate, frames, generate, replay, teach, train, train_picture
 from .options import Parser
 
 _EXTRAS = {  # which extra brings each module
@@ -47,10 +47,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         epilog="example: sphere-rpn detect room.ply",
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (detect, replay, evaluate, train, generate, check, bench):
+    for module in (detect, replay, evaluate, frames, teach, train, train_picture, generate, check, bench):
         summary, _, example = str(module.__doc__).partition("\n\n")
         command = commands.add_parser(
-            module.__name__.rpartition(".")[2],
+            module.__name__.rpartition(".")[2].replace("_", "-"),
             help=summary,
             description=summary,
             epilog=example,

@@ -54,7 +54,7 @@ class Folder(Dataset):
         self.traits = listed.traits
         self._index_of = np.full(256, UNLABELED, np.uint8)
         self._index_of[list(listed.names)] = [self.classes.index(name) for name in listed.names.values()]
-        self._images = {kind: _by_stem(root / kind) for kind in ("depth", "color", "label", "instance")}
+        self._images = {kind: images_by_stem(root / kind) for kind in ("depth", "color", "label", "instance")}
         up = described.get("up", "optical" if self._images["depth"] else "auto")
         floor = described.get("floor")
         try:
@@ -95,7 +95,7 @@ class Folder(Dataset):
         return Sample(xyz, rgb, label, named, boxes=boxes, sensor=sensor)
 
     def picture(self, index: int) -> Array:
-        return _pixels("color", self._images["color"][self.names[index]])
+        return read_pixels("color", self._images["color"][self.names[index]])
 
     def _from_cloud(self, name: str) -> tuple[Array, Array | None, Array, Array | None, None]:
         cloud = read_cloud(self.root / name)
@@ -107,7 +107,7 @@ class Folder(Dataset):
 
     def _from_images(self, name: str) -> tuple[Array, Array | None, Array, Array | None, tuple[int, ...]]:
         paths = {kind: files[name] for kind, files in self._images.items() if name in files}
-        images = {kind: _pixels(kind, path) for kind, path in paths.items()}
+        images = {kind: read_pixels(kind, path) for kind, path in paths.items()}
         shape = images["depth"].shape[:2]
         for kind, image in images.items():
             if image.shape != (shape + (3,) * (kind == "color")):
@@ -119,9 +119,9 @@ class Folder(Dataset):
         return xyz, rgb, images["label"].ravel(), images["instance"].ravel() if "instance" in images else None, shape
 
 
-def _pixels(kind: str, path: Path) -> Array:
+def read_pixels(kind: str, path: Path) -> Array:
     return np.array(Image.open(path).convert("RGB") if kind == "color" else Image.open(path))
 
 
-def _by_stem(folder: Path) -> dict[str, Path]:
+def images_by_stem(folder: Path) -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("[!.]*")) if path.suffix.lower() in _IMAGES}

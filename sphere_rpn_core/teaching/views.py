@@ -10,14 +10,14 @@ from scipy import ndimage
 from torch import Tensor
 
 from ..cloud.checks import valid_points
-from ..cloud.gravity import GravityFrame, Up, find_gravity_frame
+from ..cloud.gravity import GravityFrame
 from ..data.sample import UNLABELED, Sample
 from ..errors import InputError
 from ..geometry.downsample import group_by_voxel
 from ..geometry.rigid import transform_points
 from ..util.arrays import Array
 from ..vision.image_model import Features, ImageModel
-from ..vision.patches import Taps, patch_shapes, project, taps_of
+from ..vision.patches import Projected, Taps, patch_shapes, project, taps_of
 from ..vision.picture import Picture, Pinhole, filled, picture_of
 
 _VOXEL = 0.05  # metres, as the detector has them
@@ -40,8 +40,7 @@ class LabeledView:
     label: Array  # (N,) index into the dataset's classes, or UNLABELED
 
     @classmethod
-    def of(cls, name: str, sample: Sample, up: Up, floor: float | None) -> "LabeledView":
-        gravity_frame = find_gravity_frame(sample.xyz, up, floor)
+    def of(cls, name: str, sample: Sample, gravity_frame: GravityFrame) -> "LabeledView":
         picture = picture_of(sample.xyz, sample.rgb, gravity_frame)
         if picture is None:
             raise InputError(f"{name} is not a single view in colour, so it has no picture to learn from")
@@ -76,7 +75,7 @@ def example_of(view: LabeledView, model: ImageModel, points: int) -> Example | N
     if len(labeled) == 0:
         return None
     chosen = np.resize(labeled, points)
-    projected = projected._make(column[chosen] for column in projected)
+    projected = Projected(*(column[chosen] for column in projected))
     features = model.features(view.picture.pixels)
     shapes = patch_shapes(project(view.picture, view.voxels, view.gravity_frame)[1], *features.patches.shape[:2])
     return Example(

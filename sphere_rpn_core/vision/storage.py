@@ -1,21 +1,90 @@
 """What reads the picture travels in the weights file, as the network's attachment."""
 
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from ..classes import Traits
 from ..errors import InputError
 from ..model.network import Attachment
 from .head import PictureHead
+from .taught import Examples, PatchCoder, TaughtClass
 
-_HEAD = "head."
-
-
-def attachment_of(head: PictureHead) -> Attachment:
-    tensors = {_HEAD + name: value.half() for name, value in head.state_dict().items()}
-    return Attachment({"head_classes": list(head.classes)}, tensors)
+_INT8_MAX = 127
 
 
-def head_of(attachment: Attachment) -> PictureHead:
+class Negatives(NamedTuple):
+    """Patches of ordinary rooms, against which a new class is taught."""
+
+    codes: Tensor  # (N, code)
+    is_named: Tensor  # (N,) whether it is known what the patch shows; the others may show the new class itself
+
+
+class PictureReaders(NamedTuple):
+    head: PictureHead
+    coder: PatchCoder
+    negatives: Negatives
+    taught: tuple[TaughtClass, ...] = ()
+
+
+def attachment_of(readers: PictureReaders) -> Attachment:
+    tensors = {f"head.{name}": value.half() for name, value in readers.head.state_dict().items()}
+    tensors |= {f"coder.{name}": value.half() for name, value in readers.coder._asdict().items()}
+    tensors["negatives.codes"] = _packed(readers.negatives.codes)
+    tensors["negatives.is_named"] = readers.negatives.is_named
+    described = []
+    for number, taught in enumerate(readers.taught):
+        tensors[f"taught.{number}.weights"] = taught.weights
+        tensors[f"taught.{number}.codes"] = _packed(taught.examples.codes)
+        tensors[f"taught.{number}.share"] = taught.examples.share
+        tensors[f"taught.{number}.frame"] = taught.examples.frame
+        described.append(
+            {
+                "name": taught.name,
+                "traits": asdict(taught.traits),
+                "structure_veto": taught.structure_veto,
+                "heights": taught.heights,
+                "radii": taught.radii,
+            }
+        )
+    return Attachment({"head_classes": list(readers.head.classes), "taught": described}, tensors)
+
+
+def readers_of(attachment: Attachment) -> PictureReaders:
+    description, tensors = attachment
     try:
-        head = PictureHead(tuple(attachment.description["head_classes"]))
-        head.load_state_dict({name: attachment.tensors[_HEAD + name] for name in head.state_dict()})
+        head = PictureHead(tuple(description["head_classes"]))
+        head.load_state_dict({name: tensors[f"head.{name}"] for name in head.state_dict()})
+        return PictureReaders(
+            head=head.eval().requires_grad_(False),
+            coder=PatchCoder(tensors["coder.mean"].float(), tensors["coder.projection"].float()),
+            negatives=Negatives(_unpacked(tensors["negatives.codes"]), tensors["negatives.is_named"]),
+            taught=tuple(_taught(entry, tensors, f"taught.{n}") for n, entry in enumerate(description["taught"])),
+        )
     except (LookupError, RuntimeError, TypeError) as error:
-        raise InputError("the weights file is damaged: its picture head is incomplete") from error
-    return head.eval().requires_grad_(False)
+        raise InputError("the weights file is damaged: the part that reads pictures is incomplete") from error
+
+
+def _taught(entry: dict[str, Any], tensors: dict[str, Tensor], prefix: str) -> TaughtClass:
+    codes = _unpacked(tensors[f"{prefix}.codes"])
+    return TaughtClass(
+        name=entry["name"],
+        traits=Traits(**entry["traits"]),
+        weights=tensors[f"{prefix}.weights"],
+        structure_veto=entry["structure_veto"],
+        heights=entry["heights"] and (entry["heights"][0], entry["heights"][1]),
+        radii=(entry["radii"][0], entry["radii"][1]),
+        examples=Examples(codes, tensors[f"{prefix}.share"], tensors[f"{prefix}.frame"]),
+    )
+
+
+def _packed(codes: Tensor) -> Tensor:
+    """Codes are unit vectors, so each may be scaled to fill a byte."""
+    return (codes * (_INT8_MAX / codes.abs().amax(1, keepdim=True))).round().to(torch.int8)
+
+
+def _unpacked(packed: Tensor) -> Tensor:
+    return normalize(packed.float(), dim=1)
