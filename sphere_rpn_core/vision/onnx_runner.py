@@ -17,7 +17,7 @@ import onnxruntime
 _CONTRIB = "com.microsoft"  # the domain of ONNX Runtime's fused operators
 _OPSET = 17
 _IR_VERSION = 8
-_INT8_MAX = 127
+_MAX_WEIGHT = 64  # of the 127 that a byte could hold; with more, sums of products saturate on x86 without VNNI
 
 
 class OnnxRunner:
@@ -42,7 +42,6 @@ def _session(model: bytes, threads: int) -> Any:
     options.intra_op_num_threads = threads
     options.log_severity_level = 3  # errors
     options.add_session_config_entry("session.force_spinning_stop", "1")  # the sparse network needs the cores next
-    options.add_session_config_entry("session.x64quantprecision", "1")  # or products saturate on x86 without VNNI
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
 
@@ -62,7 +61,7 @@ class _Graph:
         return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION).SerializeToString())
 
     def linear(self, tokens: str, weight: Tensor, bias: Tensor) -> str:
-        scale = weight.abs().amax(1).clamp(min=1e-12) / _INT8_MAX
+        scale = weight.abs().amax(1).clamp(min=1e-12) / _MAX_WEIGHT
         quantized = (weight / scale[:, None]).round().to(torch.int8).T
         zero_points = torch.zeros(len(scale), dtype=torch.int8)
         return self._node("DynamicQuantizeMatMul", tokens, quantized, scale, zero_points, bias, domain=_CONTRIB)
