@@ -22,6 +22,7 @@ from ..messages.topics import TYPES, is_sensor_topic
 from ..pipeline.pipeline import Pipeline
 from ..report.drawing import Drawing
 from ..report.trail import Trail
+from ..sensors.camera_topics import ImageTopics
 from ..sensors.tf_buffer import NotConnectedError, TransformBuffer
 from ..util.time import SECOND, nanoseconds
 from .outcomes import OutcomeLog
@@ -29,7 +30,7 @@ from .places import PlaceScores
 from .truth import Annotation, annotations_in_cloud, read_truth
 
 _SAME_MOMENT = SECOND // 10
-_RECENT_CLOUDS = 30
+_RECENT_INPUTS = 30
 
 
 class ObjectList(NamedTuple):
@@ -172,10 +173,23 @@ def recorded_detections(bag: Bag) -> str | None:
     return next((topic for topic in bag.of_kind(TYPES["detections"]) if topic.endswith("sphere_rpn/detections")), None)
 
 
+class _Input(NamedTuple):
+    stamp: int
+    recorded: int
+    cloud: Any  # its message, unless it is a depth image
+
+
+def _recorded_inputs(bag: Bag) -> list[str]:
+    """The cloud topics, or else each camera's depth topic."""
+    clouds = [name for name in bag.of_kind(CLOUD) if is_sensor_topic(name)]
+    cameras = ImageTopics({name: topic.kind for name, topic in bag.topics.items()}).cameras()
+    return clouds or [depths[0] for depths in cameras]
+
+
 def score_recorded(bag: Bag, topic: str, pipeline: Pipeline, evaluator: Evaluator) -> BagScores:
-    inputs = [name for name in bag.of_kind(CLOUD) if is_sensor_topic(name)]
+    inputs = _recorded_inputs(bag)
     objects = topic.removesuffix("detections") + "objects"
-    clouds: deque[tuple[int, int, Any]] = deque(maxlen=_RECENT_CLOUDS)
+    recent: deque[_Input] = deque(maxlen=_RECENT_INPUTS)
     classes = pipeline.detector.object_classes
     scores = evaluator.scores
     mapped = None
@@ -183,13 +197,13 @@ def score_recorded(bag: Bag, topic: str, pipeline: Pipeline, evaluator: Evaluato
         message = decoded(raw)
         if raw.kind == TRANSFORMS:
             pipeline.transforms.read(message, raw.topic.endswith("static"))
-        elif raw.kind == CLOUD:
-            clouds.append((nanoseconds(message.header.stamp), raw.time, message))
+        elif raw.topic in inputs:
+            recent.append(_Input(nanoseconds(message.header.stamp), raw.time, message if raw.kind == CLOUD else None))
         elif raw.topic == objects:
             mapped = _object_list(message, classes)
         else:
             seen = _object_list(message, classes)
-            _, sent, cloud = next((each for each in clouds if each[0] == seen.stamp), (0, seen.stamp, None))
+            _, sent, cloud = next((each for each in recent if each.stamp == seen.stamp), (0, seen.stamp, None))
             scores.delays.append((raw.time - sent) / SECOND)
             evaluator.frame(seen._replace(cloud=cloud and from_message(cloud)))
     if inputs:

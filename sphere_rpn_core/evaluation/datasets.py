@@ -16,7 +16,8 @@ from ..results import Detections
 from ..util.arrays import Array
 from ..util.distributed import ProcessGroup
 from ..util.files import atomic_write
-from .masks import AP_THRESHOLDS, MIN_POINTS, RECALL_THRESHOLDS, Mask, MaskScores
+from .masks import AP_THRESHOLDS, MIN_POINTS, RECALL_THRESHOLDS, Mask, MaskScores, mask_outcomes
+from .outcomes import Outcome, outcome_json
 from .ranking import mean, percent
 
 # Recall at 0.5 on ScanNet v2 by class, from Table 1 of the paper.
@@ -67,12 +68,14 @@ def evaluate_dataset(
     if not set(dataset.object_classes) & set(detector.object_classes):
         raise InputError(f"the weights know none of the classes of {dataset.root}: {', '.join(dataset.object_classes)}")
     mine = MaskScores()
+    outcomes: dict[int, list[Outcome]] = {}  # by scan
     share = range(group.rank, len(dataset), group.size)
     for index in tqdm(share, "scans", disable=None if group.rank == 0 else True, leave=False):
         sample = dataset[index]
         found = detector.detect(sample.xyz, sample.rgb, dataset.up, dataset.floor, min_score=0)
         masks = object_masks(found)
         mine.add_objects(sample, dataset, masks)
+        outcomes[index] = mask_outcomes(sample, dataset, [mask for mask in masks if mask.score >= detector.min_score])
         # With the class head an object is one proposal; the paper's method makes one of each class in a sphere.
         has_class = detector.network.config.class_head
         proposals = masks if has_class else proposal_masks(sample.xyz, found, detector.network.config)
@@ -83,7 +86,14 @@ def evaluate_dataset(
     scores = MaskScores()
     for part in group.gather(mine):
         scores.absorb(part)
-    return figures(scores, dataset)
+    for others in group.gather(outcomes):
+        outcomes = outcomes | others
+    objects = [
+        {"scan": name} | outcome_json(outcome, "")
+        for index, name in enumerate(dataset.names)
+        for outcome in outcomes[index]
+    ]
+    return figures(scores, dataset) | {"min_score": detector.min_score, "objects": objects}
 
 
 def figures(scores: MaskScores, dataset: Dataset) -> dict[str, Any]:

@@ -10,11 +10,14 @@ import numpy as np
 from ..classes import ClassTable
 from ..data.sample import UNKNOWN_INSTANCE, UNLABELED, Sample
 from ..util.arrays import Array
+from .outcomes import Outcome
 from .ranking import Ranking
+from .truth import Annotation
 
 AP_THRESHOLDS = tuple(round(0.5 + 0.05 * step, 2) for step in range(9))
 RECALL_THRESHOLDS = (0.25, 0.5)
 MIN_POINTS = 100  # smaller instances and masks do not count
+_OUTCOME_IOU = 0.5
 _LABELS = 256  # a label is one byte, so that it shares one number with an instance id or another label
 _VOID = -2 * _LABELS  # below every key of an object, also of one whose instance is unknown
 
@@ -32,13 +35,43 @@ class _Overlaps:
         key_of_point = np.where(is_object, sample.instance.astype(np.int64) * _LABELS + sample.label, _VOID)
         keys, key_index = np.unique(key_of_point, return_inverse=True)
         size = np.bincount(key_index)
+        self.keys = keys
+        self.key_index = key_index
         self.labels = [table.classes[key % _LABELS] if key > _VOID else "" for key in keys]
         self.void = keys == _VOID  # as in the benchmark, that includes walls and floors
         self.counts = ~self.void & (size >= MIN_POINTS) & (keys // _LABELS != UNKNOWN_INSTANCE)
         pairs = len(masks), len(keys)
         self.shared = np.reshape([np.bincount(key_index[mask.rows], minlength=len(keys)) for mask in masks], pairs)
         self.same = np.array([[mask.label == label for label in self.labels] for mask in masks], bool).reshape(pairs)
-        self.iou = self.same * self.shared / (self.shared.sum(1, keepdims=True) + size - self.shared)
+        self.iou_of_any_class = self.shared / (self.shared.sum(1, keepdims=True) + size - self.shared)
+        self.iou = self.same * self.iou_of_any_class
+
+    def ignored(self) -> Array:
+        """For each mask, the share of its points that the benchmark holds against nobody."""
+        unscored = self.void | (self.same & ~self.counts)
+        return np.asarray((self.shared * unscored).sum(1) / self.shared.sum(1))
+
+
+def mask_outcomes(sample: Sample, table: ClassTable, masks: Sequence[Mask]) -> list[Outcome]:
+    """At an IoU of 0.5, by the rules of `MaskScores.add_objects`. `masks` are best first."""
+    masks = [mask for mask in masks if len(mask.rows) >= MIN_POINTS]
+    overlaps = _Overlaps(sample, table, masks)
+    detections = [
+        Annotation(mask.label, sample.xyz[mask.rows].mean(0), str(mask.proposal), mask.score) for mask in masks
+    ]
+    fits = (overlaps.iou_of_any_class > _OUTCOME_IOU) & overlaps.counts
+    is_explained = overlaps.ignored() > _OUTCOME_IOU
+    results = []
+    for index in np.flatnonzero(overlaps.counts):
+        position = sample.xyz[overlaps.key_index == index].mean(0)
+        true = Annotation(overlaps.labels[index], position, name=f"instance {overlaps.keys[index] // _LABELS}")
+        if not fits[:, index].any():
+            results.append(Outcome("missed", true))
+            continue
+        row = fits[:, index].argmax()  # masks do not overlap, so there is only one
+        is_explained[row] = True
+        results.append(Outcome("found" if overlaps.same[row, index] else "misnamed", true, detections[row]))
+    return results + [Outcome("false", None, detections[row]) for row in np.flatnonzero(~is_explained)]
 
 
 @dataclass
@@ -59,8 +92,7 @@ class MaskScores:
         """By the rules of ScanNet's benchmark. `masks` are best first."""
         masks = [mask for mask in masks if len(mask.rows) >= MIN_POINTS]
         overlaps = _Overlaps(sample, table, masks)
-        unscored = overlaps.void | (overlaps.same & ~overlaps.counts)
-        ignored = (overlaps.shared * unscored).sum(1) / overlaps.shared.sum(1)
+        ignored = overlaps.ignored()
         for threshold, ranking in self.rankings.items():
             fits = overlaps.iou > threshold
             used = np.zeros(len(masks), bool)

@@ -73,7 +73,7 @@ class OutcomeLog:
         entries = []
         for history in self._histories.values():
             kind = min(history.frames.keys() - {"optional"} or {"optional"}, key=_by_frequency(history.frames))
-            entry = _entry(*history.latest[kind])
+            entry = outcome_json(*history.latest[kind])
             entries.append(entry | {"frames": dict(history.frames)} if by_frame else entry)
         return sorted(entries, key=lambda entry: OUTCOMES.index(entry["outcome"]))
 
@@ -82,7 +82,7 @@ def _by_frequency(frames: Counter[str]) -> Callable[[str], tuple[int, int]]:
     return lambda kind: (-frames[kind], OUTCOMES.index(kind))
 
 
-def _entry(outcome: Outcome, frame_id: str) -> dict[str, Any]:
+def outcome_json(outcome: Outcome, frame_id: str) -> dict[str, Any]:
     true, detected = outcome.true, outcome.detected
     return {
         "outcome": outcome.kind,

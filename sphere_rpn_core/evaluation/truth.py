@@ -43,6 +43,8 @@ def read_truth(path: Path, classes: Sequence[str]) -> list[Annotation]:
         refuse_unknown_keys(where, entry, ("class", "position", "optional", "name"))
         if "class" not in entry or not isinstance(entry.get("optional", False), bool):
             raise InputError(f"{where} needs a `class`, and `optional` must be true or false")
+        if isinstance(entry["class"], bool):
+            raise InputError(f"{where} has a class that YAML reads as true or false; put its name in quotes")
         try:
             label = known_class(str(entry["class"]), classes)
         except InputError as error:

@@ -63,7 +63,7 @@ class BestViews:
         if len(self._views) >= _MAX_PICTURES and key not in self._views:
             return
         frame = result.posed.frame
-        picture = frame.picture or picture_of(frame.cloud.xyz, frame.cloud.rgb)
+        picture = frame.picture or picture_of(frame.cloud.xyz, frame.cloud.rgb, result.found.gravity_frame)
         pixels = draw_overlay(frame.cloud.xyz, frame.cloud.rgb, result.found.keeping([row]), picture)
         if pixels is None:
             return

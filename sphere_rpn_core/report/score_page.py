@@ -11,6 +11,7 @@ from .figures import Curves, Mark
 from .page import Page
 from .scores import MEAN_NOTE, Figures, class_rows, outcome_counts, outcome_rows, overall_rows, subject
 
+_MAX_FAULTS = 1000  # listed for a dataset
 # A color and a shape, so that neither has to tell them apart alone.
 _STYLES = {
     "found": ((0, 140, 70), "circle"),
@@ -38,9 +39,19 @@ def write_score_page(path: Path, figures: Figures, plans: Mapping[str, Drawing])
     page.table(overall_rows(figures))
     if "recall_by_proposals" in figures:
         page.curves("Recall against the number of proposals", recall_curves(figures), "proposals", "recall (%)")
+    if "dataset" in figures:
+        _add_faults(page, figures["objects"])
     for bag in dict.fromkeys(figures.get("bags", ())):
         _add_objects(page, bag, [entry for entry in figures["objects"] if entry["bag"] == bag], plans.get(bag))
     page.write(path)
+
+
+def _add_faults(page: Page, entries: list[Figures]) -> None:
+    faults = [entry for entry in entries if entry["outcome"] != "found"][:_MAX_FAULTS]
+    page.heading("Objects")
+    page.paragraph(f"In all: {outcome_counts(entries)}. The first {len(faults)} faults follow; scores.json lists all.")
+    scans = ["scan", *(entry["scan"] for entry in faults)]
+    page.table([[scan, *row[1:]] for scan, row in zip(scans, outcome_rows(faults), strict=True)])
 
 
 def _add_objects(page: Page, bag: str, entries: list[Figures], plan: Drawing | None) -> None:

@@ -27,7 +27,11 @@ MEAN_NOTE = "In percent. The last row is the mean by class: each class counts al
 def subject(figures: Figures) -> list[str]:
     """What was scored, and against what."""
     if "dataset" in figures:
-        return [f"Dataset: {figures['dataset']}", "An object is found by the overlap (IoU) of its points with a mask."]
+        return [
+            f"Dataset: {figures['dataset']}",
+            "An object is found by the overlap (IoU) of its points with a detection's. The scores rank all proposals.",
+            f"Each object's outcome is at an IoU of 0.5, and a score of at least {figures['min_score']:g}.",
+        ]
     return [
         f"Bag: {', '.join(figures['bags'])}",
         f"Truth: {figures['truth']}",

@@ -50,6 +50,8 @@ def _lens(intrinsics: str, width: int, height: int) -> Lens:
         info = _camera_info(_content(path) if path.is_file() else intrinsics)
     except InputError:
         raise
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path} is not valid JSON in line {error.lineno}: {error.msg}") from error
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"--intrinsics takes {_FORMS}; {intrinsics!r} is none of these") from error
     lens = lens_of(info, width, height, rectified=False)

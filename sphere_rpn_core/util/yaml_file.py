@@ -22,6 +22,9 @@ class _Loader(yaml.SafeLoader):
 def read_yaml(path: Path) -> Any:
     try:
         documents = [each for each in yaml.load_all(path.read_bytes(), _Loader) if each is not None]
+    except yaml.MarkedYAMLError as error:
+        where = f" in line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{path} is not valid YAML{where}: {error.problem}") from error
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
     if len(documents) > 1:  # an empty one follows the `---` that `ros2 topic echo` ends with

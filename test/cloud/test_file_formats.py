@@ -258,6 +258,7 @@ TEXTS = {
     "CloudCompare.asc": "//X Y Z Intensity R G B\n50\n" + lines_of(XYZ, INTENSITY, RGB),
     "named.csv": '\ufeffRoom 1\n\n"Red","Green","Blue","X [m]","Y [m]","Z [m]"\n' + lines_of(RGB, XYZ, separator=","),
     "semicolons.txt": lines_of(XYZ, RGB, separator=";").replace(".", ",").replace("\n", ";\r\n") + ";;;;;;\r\n",
+    "words.csv": "code,x,y,z,r,g,b\n" + "".join(f"a b,{line}\n" for line in lines_of(XYZ, RGB, separator=",").split()),
     "tabs.xyz": lines_of(XYZ, RGB, separator="\t").replace(".", ","),
     "commas and blanks.xyz": lines_of(XYZ, RGB, separator=", "),
     "two scans.pts": "25\n"
@@ -284,6 +285,8 @@ def test_text_without_colors(tmp_path, others):
     [
         ("a.xyz", lines_of(XYZ, INTENSITY, RGB), "name the columns in a first line"),
         ("a.xyz", "1 2 3\n\n4 five 6\n7 8 9\n", "line 3 should hold 3 numbers, and is '4 five 6'"),
+        ("a.csv", "x,y,z\n#N/A,2,3\n4,5,6\n", "line 2 should hold 3 numbers"),
+        ("a.csv", "1,,3,4\n4,5,6,\n", "line 1 should hold 4 numbers"),
         ("a.pts", "60\n" + lines_of(XYZ), "it has 50 of 60 points"),
         ("a.xyz", "", "is empty"),
         *((f"a{suffix}", "hello\n" * 99, "a" + suffix) for suffix in (".xyz", ".ply", ".las", ".e57", ".glb", ".obj")),

@@ -109,6 +109,21 @@ def test_a_live_nodes_recording_and_the_exit_status(cli, tmp_path):
     ] == [0, 1, 1, 2]
 
 
+def test_a_live_recording_of_depth_images_has_delays_and_dropped_frames(cli, tmp_path):
+    with writing_bag(tmp_path / "live") as bag:
+        for stamp in range(SECOND, 5 * SECOND, SECOND):
+            found = detections(stamp, "map", scenes.FURNITURE)
+            image = {"header": builders.header(stamp, "eye")}
+            bag.write(
+                "/camera/depth/image_raw/compressedDepth", "sensor_msgs/msg/CompressedImage", stamp + 10**7, image
+            )
+            bag.write("/truth", topics.TYPES["detections"], stamp + 10**7, found)
+            if stamp != SECOND:
+                bag.write("/sphere_rpn/detections", topics.TYPES["detections"], stamp + 4 * 10**7, found)
+    figures = scores(cli, tmp_path / "live", "--truth", "/truth")
+    assert (figures["delay_ms"], figures["dropped_frames"]) == (30, 1)
+
+
 def test_duplicates_switches_and_optional_objects():
     def chair(x, *rest, **more):
         return Annotation("chair", np.array([x, 0, 0]), *rest, **more)

@@ -9,9 +9,11 @@ from sphere_rpn_core.cloud.cloud import Cloud, point_columns
 from sphere_rpn_core.cloud.formats import write_ply
 from sphere_rpn_core.data.open import open_dataset
 from sphere_rpn_core.data.sample import UNLABELED, Sample
-from sphere_rpn_core.evaluation.masks import Mask, MaskScores
+from sphere_rpn_core.evaluation.masks import Mask, MaskScores, mask_outcomes
 from sphere_rpn_core.evaluation.robustness import SHAPES, points_kept
 from sphere_rpn_core.model.architecture import ARCHITECTURES
+
+TABLE = ARCHITECTURES["default"].with_classes(["chair", "table"], traits_by_name(["chair", "table"]))
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +50,8 @@ def test_the_tables_plots_and_submission(cli, scannet, tmp_path):
     status, out, _ = cli("evaluate", scannet[0], "--out", tmp_path, "--submission", "--json")
     chair = json.loads(out)["classes"]["chair"]
     assert (status, chair["objects"], chair["recall50"], chair["AP50"], chair["paper50"]) == (0, 2, 100, 100, 78.3)
+    listed = {(entry["scan"], entry["outcome"]) for entry in json.loads(out)["objects"] if entry["truth"]}
+    assert listed == {("scene0000_00", "found")}
     assert json.loads(out)["mean"]["paper50"] == pytest.approx(54.3, abs=0.05)
     assert {"recall.png", "sphere_and_box.png", "report.html", "scores.json"} <= {
         path.name for path in tmp_path.iterdir()
@@ -84,11 +88,32 @@ def test_the_benchmarks_rules():
         Mask("chair", 0.4, np.arange(400, 450)),  # too small
     ]
     scores = MaskScores()
-    table = ARCHITECTURES["default"].with_classes(["chair", "table"], traits_by_name(["chair", "table"]))
-    scores.add_objects(Sample(None, None, label, instance), table, masks)
+    scores.add_objects(Sample(None, None, label, instance), TABLE, masks)
     assert sorted(scores.rankings[0.5].guesses["chair"]) == [(0.5, False), (0.6, False), (0.7, True), (0.8, False)]
     assert [scores.rankings[t].average_precision("chair") for t in (0.5, 0.25)] == pytest.approx([1 / 8, 1 / 3])
     assert [scores.rankings[0.5].average_precision(name) for name in ("table", "bed")] == [0, None]
+
+
+def test_each_objects_outcome_in_a_scan():
+    instance = np.repeat([1, 2, 3, 0], 300)
+    label = np.repeat([0, 0, 1, UNLABELED], 300).astype(np.uint8)
+    sample = Sample(np.repeat(instance[:, None], 3, axis=1).astype(float), None, label, instance)
+    masks = [
+        Mask("chair", 0.9, np.arange(250)),
+        Mask("table", 0.8, np.arange(300, 600)),
+        Mask("table", 0.7, np.arange(600, 700)),
+        Mask("chair", 0.6, np.arange(900, 1200)),  # on unlabelled points
+    ]
+    got = [
+        (kind, true and (true.name, true.position[0]), detected and detected.score)
+        for kind, true, detected, _ in mask_outcomes(sample, TABLE, masks)
+    ]
+    assert got == [
+        ("found", ("instance 1", 1), 0.9),
+        ("misnamed", ("instance 2", 2), 0.8),
+        ("missed", ("instance 3", 3), None),
+        ("false", None, 0.7),
+    ]
 
 
 def test_spheres_keep_flat_objects_that_boxes_lose():

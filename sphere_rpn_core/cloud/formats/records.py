@@ -11,6 +11,7 @@ from ...errors import InputError
 from ...util.arrays import Array
 from ..checks import refuse_too_many
 
+COMMENT = "# "  # with its blank, so that a spreadsheet's #N/A is refused and does not hide its point
 MAX_HEADER_BYTES = 1 << 20
 _SHOWN_CHARACTERS = 60  # of a bad line
 
@@ -46,8 +47,10 @@ def text_lines(path: Path, skip: int = 0) -> NumberedLines:
                 yield number, line
 
 
-def text_records(path: Path, lines: Iterable[tuple[int, str]], layout: np.dtype[Any]) -> Array:
-    """One record from each line of numbers between blanks."""
+def text_records(
+    path: Path, lines: Iterable[tuple[int, str]], layout: np.dtype[Any], separator: str | None = None
+) -> Array:
+    """One record from each line. Without a `separator`, blanks part the values."""
     last = (0, "")
 
     def texts() -> Iterator[str]:
@@ -55,21 +58,24 @@ def text_records(path: Path, lines: Iterable[tuple[int, str]], layout: np.dtype[
         for last in lines:
             yield last[1]
 
-    # Some programs write whole numbers as 255.0, so every value is parsed as a float first.
-    widths = [int(np.prod(layout[name].shape)) for name in layout.names or ()]
+    # Some programs write whole numbers as 255.0, so every number is parsed as a float first.
+    kinds = {name: layout[name] for name in layout.names or ()}
+    parsed = [(name, kind if kind.kind == "U" else "f8", kind.shape) for name, kind in kinds.items()]
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # that there are no rows
-            table = np.loadtxt(texts(), [("values", "f8", (sum(widths),))], ndmin=1)["values"]
+            table = np.loadtxt(texts(), parsed, comments=COMMENT, delimiter=separator, quotechar='"', ndmin=1)
     except ValueError as error:
         number, text = last
+        values = sum(int(np.prod(kind.shape)) for kind in kinds.values())
         raise InputError(
-            f"{path} is damaged or cut short: line {number} should hold {sum(widths)} numbers, "
+            f"{path} is damaged or cut short: line {number} should hold {values} numbers, "
             f"and is {text.strip()[:_SHOWN_CHARACTERS]!r}"
         ) from error
+    if table.dtype == layout:
+        return table
     records = np.empty(len(table), layout)
-    for name, values in zip(layout.names or (), np.split(table, np.cumsum(widths)[:-1], axis=1), strict=True):
-        if layout[name].base.kind in "iu":
-            values = np.nan_to_num(values).astype(np.int64)  # so that a packed color wraps round as in C
-        records[name] = values.reshape(records[name].shape)
+    for name, kind in kinds.items():
+        is_whole = kind.base.kind in "iu"  # by way of int64, a packed color wraps round as it does in C
+        records[name] = np.nan_to_num(table[name]).astype(np.int64) if is_whole else table[name]
     return records

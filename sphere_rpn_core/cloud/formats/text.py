@@ -5,79 +5,108 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from ...errors import InputError
 from ...util.arrays import Array
 from ..cloud import COLOR_NAMES, Cloud
-from .records import NumberedLines, refuse_missing, text_lines, text_records
+from .records import COMMENT, NumberedLines, refuse_missing, text_lines, text_records
 
-_NUMBER = r"[-+]?(?:\d*[.,]?\d+\.?(?:e[-+]?\d+)?|nan|inf)"
-_POINT = re.compile(rf"""\s*"?{_NUMBER}"?(?:[\s,;|]+"?{_NUMBER}"?){{2}}""", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?(\d*\.?\d+\.?(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _MAX_TITLE_LINES = 100
 _MAX_LINE = 100_000  # characters
 _NORMAL_TOLERANCE = 0.02  # of a unit vector's squared length
+_ALWAYS_NUMBERS = (*"xyzrgb", *COLOR_NAMES)
+
+
+class _Dialect(NamedTuple):
+    separator: str | None  # None for blanks
+    has_decimal_comma: bool
+
+    def cleaned(self, line: str) -> str:
+        text = line.strip().rstrip(self.separator)
+        return text.replace(",", ".") if self.has_decimal_comma else text
+
+    def cells(self, line: str) -> list[str]:
+        text = self.cleaned(line)
+        cells = text.split() if self.separator is None else next(csv.reader([text], delimiter=self.separator), [])
+        return [cell.strip().strip('"') for cell in cells]
 
 
 def read(path: Path) -> Cloud:
     lines = text_lines(path)
     titles, first = _up_to_first_point(path, lines)
-    separator, has_decimal_comma = _dialect(path, *first)
-    table = str.maketrans({separator: " ", '"': None} | ({",": "."} if has_decimal_comma else {}))
-    width = len(first[1].translate(table).split())
+    dialect = _dialect(first[1])
+    cells = dialect.cells(first[1])
+    names = _given_names(path, titles, dialect, len(cells))
     counts = [int(title) for title in titles[-1:] if title.strip().isdecimal()]
 
     def rows() -> Iterator[tuple[int, str]]:
         for number, line in chain([first], lines):
-            text = line.translate(table).strip()
+            text = dialect.cleaned(line)
             if counts and text.isdecimal():  # in PTS, each scan starts with the number of its points
                 counts.append(int(text))
-            elif text and not text.startswith("//"):
+            elif text:
                 yield number, text
 
-    values = text_records(path, rows(), np.dtype([("values", "f8", (width,))]))["values"]
-    refuse_missing(path, len(values), sum(counts))
-    names = _given_names(titles, separator, width) or _inferred_names(path, values)
-    columns = dict(zip(names, values.T, strict=True))
-    for name in columns.keys() & COLOR_NAMES:
+    # A named column may hold words, such as a surveyor's codes. Those are passed over.
+    keys = names or [str(index) for index in range(len(cells))]
+    numeric = [
+        key
+        for key, cell in zip(keys, cells, strict=True)
+        if not names or key in _ALWAYS_NUMBERS or _NUMBER.fullmatch(cell)
+    ]
+    layout = np.dtype([(key, "f8" if key in numeric else "U1") for key in keys])
+    records = text_records(path, rows(), layout, dialect.separator)
+    refuse_missing(path, len(records), sum(counts))
+    if names:
+        columns = {name: records[name] for name in numeric}
+    else:
+        values = records.view("f8").reshape(len(records), len(keys))
+        columns = dict(zip(_inferred_names(path, values), values.T, strict=True))
+    for name in columns.keys() & {*"rgb", *COLOR_NAMES}:
         if _is_whole(columns[name], 255):
             columns[name] = columns[name].astype(np.uint8)
     return Cloud.of(columns)
 
 
 def _up_to_first_point(path: Path, lines: NumberedLines) -> tuple[list[str], tuple[int, str]]:
+    """A line that is mostly numbers is a point, so that a damaged first one is refused, and not taken for a title."""
     titles: list[str] = []
     for number, line in lines:
         if len(titles) > _MAX_TITLE_LINES or len(line) > _MAX_LINE:
             break
-        if _POINT.match(line):
+        cells = _dialect(line).cells(line)
+        numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
+        is_comment = line.lstrip().startswith((COMMENT, "//", "%"))
+        if not is_comment and len(cells) >= 3 and numbers >= min(3, len(cells) - 1) and 2 * numbers >= len(cells):
             return titles, (number, line)
-        if line.strip(",;| \t\n"):
+        if any(cells):
             titles.append(line)
     raise InputError(f"{path} does not start with lines of x, y and z in UTF-8 or ASCII text")
 
 
-def _dialect(path: Path, number: int, line: str) -> tuple[str, bool]:
-    """What separates the numbers, and whether a comma is their decimal mark."""
+def _dialect(line: str) -> _Dialect:
     for separator in ";|":
         if separator in line:
-            return separator, True
-    if len(line.split()) >= 3 and not re.search(r",\s|\s,", line):
-        return " ", True
-    if re.search(r'"[^",]*\d,\d[^",]*"', line):
-        raise InputError(f"{path} has commas both between and within the numbers of line {number}; use decimal points")
-    return ",", False
+            return _Dialect(separator, has_decimal_comma=True)
+    if line.count(",") >= 2 and (re.search(r",\s|\s,", line) or any(word.count(",") > 1 for word in line.split())):
+        return _Dialect(",", has_decimal_comma=False)
+    return _Dialect(None, has_decimal_comma=True)
 
 
-def _given_names(titles: list[str], separator: str, width: int) -> list[str] | None:
-    """From a line above the points that names each column, as `//X Y Z R G B` or `x [m], y [m], z [m]`."""
+def _given_names(path: Path, titles: list[str], dialect: _Dialect, width: int) -> list[str] | None:
+    """From a line above the points that names the columns, as `//X Y Z R G B` or `x [m], y [m], z [m]`."""
     for title in reversed(titles):
-        text = re.sub(r"\s*[\[(]m[\])]", "", title).lstrip("/#% \t").strip().lower()
-        words = text.replace('"', "").split() if separator == " " else next(csv.reader([text], delimiter=separator), [])
-        names = [word.strip() for word in words if word.strip()]
-        if len(set(names)) == len(names) == width and {"x", "y", "z"} <= set(names):
-            return names
+        names = dialect.cells(re.sub(r"\s*[\[(]m[\])]", "", title).lstrip("/#% \t").lower())
+        if not {"x", "y", "z"} <= set(names):
+            continue
+        if len(names) == width:
+            return [name if name and name not in names[:at] else f"column_{at + 1}" for at, name in enumerate(names)]
+        if names[:3] != ["x", "y", "z"]:
+            raise InputError(f"{path} names {len(names)} columns, and its first point has {width}")
     return None
 
 
