@@ -30,13 +30,13 @@ class NumbaEngine(TorchEngine):
     def __init__(self, device: torch.device, low_precision: bool = True) -> None:
         super().__init__(device)
         self.dtype = torch.bfloat16 if low_precision and HAS_BFLOAT16 else torch.float32
-        self.quantized = low_precision and quantize.BITS is not None  # in inference only
+        self.quantized = low_precision and quantize.AVAILABLE  # in inference only
         self._no_residual = _array(torch.empty(0, 1, dtype=self.dtype))
         self._follow_torch()
 
     @property
     def precision(self) -> str:
-        return f"int{quantize.BITS} and {super().precision}" if self.quantized else super().precision
+        return f"int8 and {super().precision}" if self.quantized else super().precision
 
     def _follow_torch(self) -> None:
         wanted = torch.get_num_threads()

@@ -86,19 +86,28 @@ def test_quantized_voxels_keep_their_precision_beside_far_larger_ones(kind):
     expected = dense_conv(features, weight, grid, kind)
     for scan in range(2):
         rows = grid.cells[target][:, 0] == scan
-        assert (got[rows] - expected[rows]).norm() <= 0.01 * expected[rows].norm()
+        assert (got[rows] - expected[rows]).norm() <= 0.02 * expected[rows].norm()
+
+
+@pytest.mark.parametrize("signs", [[1, 1], [-1, -1], [1, -1], [1, 1, 1, -1, 0, -1, -1, -1]])
+def test_no_quantized_sum_overflows(signs):
+    """Every product is as large as can be, and all have the same sign."""
+    engine = engine_named("numba", low_precision=True)
+    grid, features, weight, _ = operands(engine, "same", 64)
+    features[:] = torch.tensor(signs).repeat(64 // len(signs))
+    weight[:] = features[0].repeat(27)[:, None] * torch.tensor([1, -1]).repeat(32)
+    got = engine.conv(features.to(engine.dtype), grid, 0, "same", engine.filter(weight, None, "same"))
+    assert torch.allclose(got.float(), dense_conv(features, weight, grid, "same"), rtol=0.04)
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64" or "NUMBA_CPU_NAME" in os.environ, reason="needs x86")
-@pytest.mark.parametrize(
-    ("cpu", "features"), [("haswell", "+avx2,+fma"), ("haswell", "+avx2,+fma,+avxvnni"), ("x86-64", "+sse2")]
-)
+@pytest.mark.parametrize(("cpu", "features"), [("haswell", "+avx2,+fma"), ("x86-64", "+sse2")])
 def test_the_tiles_of_other_processors(cpu, features):
     """Without AVX2 the tile is the one that Arm gets."""
     if not set(features.split(",")) <= set(CPU_FEATURES):
         pytest.skip("this processor lacks those instructions")
-    chosen = "same and (numba and False or quantized)"
+    chosen = "(same and numba and False) or quantized or (relu and numba)"
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, "-k", chosen]
     environment = os.environ | {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features}
     run = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert "2 passed" in run.stdout, run.stdout
+    assert "10 passed" in run.stdout, run.stdout

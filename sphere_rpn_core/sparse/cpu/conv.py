@@ -78,7 +78,7 @@ def _convolve_tasks(
     relu: bool,
     out: Array,
 ) -> None:
-    panels, offsets, words, _ = weight.shape
+    panels, offsets, steps, _ = weight.shape
     size = pairs.shape[3] - ROWS
     lowest = np.float32(0 if relu else -np.inf)
     sums = _aligned_zeros((size + 1) * COLUMNS)
@@ -89,9 +89,9 @@ def _convolve_tasks(
         block, panel = divmod(task, panels)
         for offset in range(offsets):
             sources = np.int64(pairs.ctypes.data) + block * pairs.strides[0] + offset * pairs.strides[1]
-            weight_at = np.int64(weight.ctypes.data) + (panel * offsets + offset) * words * line
+            weight_at = np.int64(weight.ctypes.data) + (panel * offsets + offset) * steps * line
             for first in range(sources, sources + 4 * counts[block, offset], 4 * ROWS):
-                tile(x, x_at, first, x.strides[0], 4, weight_at, line, words, sums_at, first + pairs.strides[2], line)
+                tile(x, x_at, first, x.strides[0], 4, weight_at, line, steps, sums_at, first + pairs.strides[2], line)
         bias_at = np.int64(bias.ctypes.data) + panel * line
         for row in range(min(size, len(out) - block * size)):
             place = ((block * size + row) * out.shape[1] + panel * COLUMNS) * out.itemsize
