@@ -44,7 +44,7 @@ def operands(engine, kind, inputs=32, outputs=64):
 
 
 def assert_close(got, expected, engine):
-    tolerance = 1e-5 if engine.dtype == torch.float32 else 1e-2
+    tolerance = 1e-5 if engine.precision == "float32" else 1e-2
     assert (got.cpu().float() - expected).abs().max() <= tolerance * expected.abs().max()
 
 
