@@ -30,7 +30,7 @@ from .util.choices import MIN_SCORE
 from .vision.branch import PictureBranch, View
 from .vision.loader import ImageModelLoader
 from .vision.picture import Picture, picture_of
-from .vision.storage import PictureReaders, readers_of
+from .vision.storage import PictureHeads, heads_of
 
 # For choosing which way is up.
 _TRIAL_POINTS = 2_000_000
@@ -60,11 +60,11 @@ class Detector:
         self.engine = engine
         self.min_score = MIN_SCORE
         self._one_at_a_time = Lock()
-        self.use_readers(network.attachment and readers_of(network.attachment))
+        self.use_heads(network.attachment and heads_of(network.attachment))
 
-    def use_readers(self, readers: PictureReaders | None) -> None:
+    def use_heads(self, heads: PictureHeads | None) -> None:
         """Sets what reads the picture, and with it the taught classes, which follow the network's own."""
-        self._picture_branch = readers and PictureBranch(self.network.config, readers)
+        self._picture_branch = heads and PictureBranch(self.network.config, heads)
         self._config = self._picture_branch.config if self._picture_branch else self.network.config
         self.classes = self._config.classes
         self.object_classes = self._config.object_classes

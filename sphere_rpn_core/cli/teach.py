@@ -52,7 +52,7 @@ def run(options: Namespace) -> None:
     stated = {name: detector.traits.get(name, traits) for name, traits in marks.traits.items()}
     outcome = teach(detector, marks._replace(traits=_with_traits(stated, options.trait)))
 
-    detector.network.attachment = attachment_of(outcome.readers)
+    detector.network.attachment = attachment_of(outcome.heads)
     save_weights(out, detector.network)
     for note in marks.notes:
         print(note, file=sys.stderr)

@@ -29,23 +29,21 @@ def run(options: Namespace) -> None:
     from ..data.open import open_dataset
     from ..model.weights import SHIPPED, load_weights, save_weights
     from ..sparse.choose import choose_device
-    from ..teaching.picture_training import train_readers
+    from ..teaching.picture_training import train_heads
     from ..vision.loader import ImageModelLoader
-    from ..vision.storage import attachment_of, readers_of
+    from ..vision.storage import attachment_of, heads_of
 
     refuse_to_overwrite(options.out, options.overwrite)
     dataset = open_dataset(options.dataset, "train")
     network = load_weights(options.weights or SHIPPED)
     if not network.config.class_head:
         raise InputError("the paper's recipe uses points alone")
-    if network.attachment and readers_of(network.attachment).taught:
+    if network.attachment and heads_of(network.attachment).taught:
         raise InputError(f"{options.weights} holds taught classes, which a new head would lose; teach them afterwards")
     tune_process(options.threads)
     loader = ImageModelLoader(options.image_model, choose_device(options.device))
     if loader.model is None:
         raise InputError(f"this needs the image model, which is missing: {loader.status}")
-    network.attachment = attachment_of(
-        train_readers(dataset, loader.model, options.views, options.epochs, options.seed)
-    )
+    network.attachment = attachment_of(train_heads(dataset, loader.model, options.views, options.epochs, options.seed))
     save_weights(options.out, network)
     print(options.out)

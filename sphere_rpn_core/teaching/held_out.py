@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from ..data.sample import UNLABELED
 from ..overlay.draw import draw_overlay
 from ..results import Detections
 from ..util.arrays import Array
-from ..vision.storage import PictureReaders
-from .lesson import Lesson, without_frames
+from ..vision.picture import picture_of
+from ..vision.storage import PictureHeads
+from .support import SupportFrame, without_frames
 
 _FOLDS = 5
 _FOUND_IOU = 0.25
@@ -30,14 +31,14 @@ class Score:
     reports: int = 0
     right: int = 0
 
-    def add(self, name: str, label: int, lesson: Lesson, found: Detections) -> None:
-        truth = lesson.frame.sample.label
+    def add(self, name: str, label: int, support: SupportFrame, found: Detections) -> None:
+        truth = support.frame.sample.label
         known = truth != UNLABELED
         reports = [known & (found.instance == index) for index, o in enumerate(found.objects) if o.label == name]
         reports = [report for report in reports if report.any()]
         self.reports += len(reports)
         self.right += sum(int((truth[report] == label).mean() > 0.5) for report in reports)
-        for marked in lesson.objects:
+        for marked in support.objects:
             if marked.label == label:
                 shared = [(report[marked.rows].sum(), report.sum()) for report in reports]
                 self.objects += 1
@@ -53,26 +54,34 @@ class Score:
         return "good"
 
 
-def folds(lessons: Sequence[Lesson]) -> list[tuple[list[Lesson], list[Lesson]]]:
-    """Pairs of the lessons to teach from and those to leave out."""
-    count = min(_FOLDS, len(lessons))
+def folds(supports: Sequence[SupportFrame]) -> list[tuple[list[SupportFrame], list[SupportFrame]]]:
+    """Pairs of the frames to teach from and those to leave out."""
+    count = min(_FOLDS, len(supports))
     return [
-        ([lesson for index, lesson in enumerate(lessons) if index % count != fold], list(lessons[fold::count]))
+        ([support for index, support in enumerate(supports) if index % count != fold], list(supports[fold::count]))
         for fold in range(count)
     ]
 
 
-def forgetting(readers: PictureReaders, lessons: Sequence[Lesson]) -> PictureReaders:
+def forgetting(heads: PictureHeads, supports: Sequence[SupportFrame]) -> PictureHeads:
     """Without the examples that an earlier teaching took from these same frames."""
-    checksums = [lesson.frame.checksum for lesson in lessons]
-    return readers._replace(
-        taught=tuple(replace(taught, examples=without_frames(taught.examples, checksums)) for taught in readers.taught)
+    checksums = [support.frame.checksum for support in supports]
+    return heads._replace(
+        taught=tuple(replace(taught, examples=without_frames(taught.examples, checksums)) for taught in heads.taught)
     )
 
 
-def picture_of_result(lesson: Lesson, found: Detections, names: Sequence[str]) -> Array | None:
+def picture_of_result(support: SupportFrame, found: Detections, names: Sequence[str]) -> Array | None:
+    """What was found of the new classes, over a white rectangle round each object that the user marked."""
+    sample = support.frame.sample
+    picture = picture_of(sample.xyz, sample.rgb, found.gravity_frame)
+    assert picture is not None  # the frame was learnt from
+    image = Image.fromarray(picture.pixels)
+    for marked in support.objects:
+        pixels = picture.project(sample.xyz[marked.rows])
+        ImageDraw.Draw(image).rectangle([*np.nanmin(pixels, 0), *np.nanmax(pixels, 0)], outline="white", width=2)
     new = found.keeping([index for index, detected in enumerate(found.objects) if detected.label in names])
-    return draw_overlay(lesson.frame.sample.xyz, lesson.frame.sample.rgb, new)
+    return draw_overlay(sample.xyz, sample.rgb, new, replace(picture, pixels=np.asarray(image)))
 
 
 def contact_sheet(pictures: Sequence[Array]) -> Image.Image:

@@ -10,7 +10,7 @@ from ..data.dataset import Dataset
 from ..data.sample import UNLABELED
 from ..errors import InputError
 from ..vision.image_model import ImageModel
-from ..vision.storage import PictureReaders
+from ..vision.storage import PictureHeads
 from .head_training import train_head
 from .negatives import coder_and_negatives
 from .views import Example, LabeledView, changed, example_of
@@ -21,7 +21,7 @@ _MIN_MOVER_POINTS = 150
 _MAX_EXAMPLES = 20_000  # of 0.8 MB each
 
 
-def train_readers(dataset: Dataset, model: ImageModel, views: int, epochs: int, seed: int) -> PictureReaders:
+def train_heads(dataset: Dataset, model: ImageModel, views: int, epochs: int, seed: int) -> PictureHeads:
     """Each frame is read `views` times: as it is, and cropped and recoloured."""
     if len(dataset) * views > _MAX_EXAMPLES:
         raise InputError(f"{len(dataset)} frames in {views} views are over the limit of {_MAX_EXAMPLES:,} views")
@@ -33,7 +33,7 @@ def train_readers(dataset: Dataset, model: ImageModel, views: int, epochs: int, 
     vague = torch.zeros(256, dtype=torch.bool)
     vague[[UNLABELED, *(index for index, name in enumerate(dataset.classes) if name in VAGUE_CLASSES)]] = True
     coder, negatives = coder_and_negatives(examples, vague, seed)
-    return PictureReaders(train_head(examples, dataset.classes, epochs, seed), coder, negatives)
+    return PictureHeads(train_head(examples, dataset.classes, epochs, seed), coder, negatives)
 
 
 def _examples_of(

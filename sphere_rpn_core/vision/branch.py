@@ -20,7 +20,7 @@ from .image_model import Features
 from .insertion import Insertion, inserted
 from .patches import Taps, patch_coverage, patch_shapes, project, taps_of
 from .picture import Picture
-from .storage import PictureReaders
+from .storage import PictureHeads
 from .taught import Voxels, find_objects
 
 
@@ -45,20 +45,18 @@ class _Reading(NamedTuple):
 class PictureBranch:
     """Runs on the host, wherever the two networks ran. `config` is the network's with the taught classes added."""
 
-    def __init__(self, network_config: Architecture, readers: PictureReaders) -> None:
+    def __init__(self, network_config: Architecture, heads: PictureHeads) -> None:
         self._network_config = network_config
-        self._readers = readers._replace(
-            taught=tuple(t for t in readers.taught if t.name not in network_config.classes)
-        )
+        self._heads = heads._replace(taught=tuple(t for t in heads.taught if t.name not in network_config.classes))
         self._engine = choose_engine("numba", "cpu")
         classes = network_config.classes
-        traits = {taught.name: taught.traits for taught in self._readers.taught}
+        traits = {taught.name: taught.traits for taught in self._heads.taught}
         self.config = network_config.with_classes(
             (*classes, *traits), {**network_config.traits, **traits}, network_config.boxed_classes
         )
         self._structure = [index for index, name in enumerate(classes) if name in STRUCTURE_CLASSES]
 
-        names = [name if name in classes else CATCH_ALL_CLASS for name in readers.head.classes]
+        names = [name if name in classes else CATCH_ALL_CLASS for name in heads.semantic.classes]
         shared = [name for name in classes if name in names]
         self._columns = torch.tensor([classes.index(name) for name in shared], dtype=torch.long)
         self._to_shared = None
@@ -82,7 +80,7 @@ class PictureBranch:
         )
         decoded = Decoded(*(tensor.numpy() for tensor in decode(self._network_config, self._engine, grid, fused)))
         decoded = doubt_specks(decoded, seen.numpy(), np.concatenate([reading.coverage for reading in readings]))
-        if not self._readers.taught:
+        if not self._heads.taught:
             return decoded
         return inserted(decoded, [new for reading in readings for new in self._taught_objects(reading, positions)])
 
@@ -92,7 +90,7 @@ class PictureBranch:
         patch_grid = view.features.patches.shape[:2]
         shapes = patch_shapes(projected, *patch_grid)
         taps = taps_of(projected, shapes)
-        logits = self._readers.head(
+        logits = self._heads.semantic(
             Features(*(part[None] for part in view.features)),
             shapes[None],
             Taps(*(part[None] for part in taps)),
@@ -112,7 +110,7 @@ class PictureBranch:
         )
 
     def _taught_objects(self, reading: _Reading, positions: Array) -> Iterator[Insertion]:
-        codes = self._readers.coder.codes(reading.view.features.patches.flatten(0, 1))
+        codes = self._heads.coder.codes(reading.view.features.patches.flatten(0, 1))
         voxels = Voxels(
             taps=reading.taps,
             position=positions.take(reading.rows, 0),
@@ -120,6 +118,6 @@ class PictureBranch:
             structure=np.exp(reading.log_probability.numpy()[:, self._structure]).sum(1),
             floor_known=reading.view.gravity_frame.floor is not None,
         )
-        for taught in self._readers.taught:
+        for taught in self._heads.taught:
             for found in find_objects(taught, codes, voxels):
                 yield Insertion(found.score, self.config.classes.index(taught.name), reading.rows[found.rows])

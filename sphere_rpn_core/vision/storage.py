@@ -23,20 +23,20 @@ class Negatives(NamedTuple):
     is_named: Tensor  # (N,) whether it is known what the patch shows; the others may show the new class itself
 
 
-class PictureReaders(NamedTuple):
-    head: PictureHead
+class PictureHeads(NamedTuple):
+    semantic: PictureHead
     coder: PatchCoder
     negatives: Negatives
     taught: tuple[TaughtClass, ...] = ()
 
 
-def attachment_of(readers: PictureReaders) -> Attachment:
-    tensors = {f"head.{name}": value.half() for name, value in readers.head.state_dict().items()}
-    tensors |= {f"coder.{name}": value.half() for name, value in readers.coder._asdict().items()}
-    tensors["negatives.codes"] = _packed(readers.negatives.codes)
-    tensors["negatives.is_named"] = readers.negatives.is_named
+def attachment_of(heads: PictureHeads) -> Attachment:
+    tensors = {f"head.{name}": value.half() for name, value in heads.semantic.state_dict().items()}
+    tensors |= {f"coder.{name}": value.half() for name, value in heads.coder._asdict().items()}
+    tensors["negatives.codes"] = _packed(heads.negatives.codes)
+    tensors["negatives.is_named"] = heads.negatives.is_named
     described = []
-    for number, taught in enumerate(readers.taught):
+    for number, taught in enumerate(heads.taught):
         tensors[f"taught.{number}.weights"] = taught.weights
         tensors[f"taught.{number}.codes"] = _packed(taught.examples.codes)
         tensors[f"taught.{number}.share"] = taught.examples.share
@@ -50,16 +50,16 @@ def attachment_of(readers: PictureReaders) -> Attachment:
                 "radii": taught.radii,
             }
         )
-    return Attachment({"head_classes": list(readers.head.classes), "taught": described}, tensors)
+    return Attachment({"head_classes": list(heads.semantic.classes), "taught": described}, tensors)
 
 
-def readers_of(attachment: Attachment) -> PictureReaders:
+def heads_of(attachment: Attachment) -> PictureHeads:
     description, tensors = attachment
     try:
         head = PictureHead(tuple(description["head_classes"]))
         head.load_state_dict({name: tensors[f"head.{name}"] for name in head.state_dict()})
-        return PictureReaders(
-            head=head.eval().requires_grad_(False),
+        return PictureHeads(
+            semantic=head.eval().requires_grad_(False),
             coder=PatchCoder(tensors["coder.mean"].float(), tensors["coder.projection"].float()),
             negatives=Negatives(_unpacked(tensors["negatives.codes"]), tensors["negatives.is_named"]),
             taught=tuple(_taught(entry, tensors, f"taught.{n}") for n, entry in enumerate(description["taught"])),

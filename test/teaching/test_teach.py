@@ -15,7 +15,7 @@ from sphere_rpn_core.model.weights import load_weights
 from sphere_rpn_core.simulation.rooms.materials import Material
 from sphere_rpn_core.teaching.frame_folder import FrameFolder, write_frames
 from sphere_rpn_core.vision.picture import picture_of
-from sphere_rpn_core.vision.storage import readers_of
+from sphere_rpn_core.vision.storage import heads_of
 
 CONE = (2.1, 2.5)
 
@@ -81,7 +81,7 @@ def test_teaching_again_adds_frames_and_classes_and_states_traits(taught, cli, t
     assert (status, "needs more frames" in said) == (0, True)
     dataset = scenes.write_images(tmp_path / "dataset", [scenes.view()])
     assert cli("teach", dataset, "--out", out, "--trait", "charging_dock.moves=true")[0] == 0
-    cone, dock = readers_of(load_weights(out).attachment).taught
+    cone, dock = heads_of(load_weights(out).attachment).taught
     assert (cone.name, len(cone.examples.frame.unique()), cone.traits.moves) == ("traffic cone", 4, False)
     assert (dock.name, dock.traits.moves) == ("charging dock", True)
 
@@ -120,7 +120,9 @@ def test_frames_come_out_of_a_bag_varied_and_with_their_geometry(cli, tmp_path):
 
 def test_a_head_is_trained_on_a_dataset_of_views(cli, tmp_path):
     dataset = scenes.write_images(tmp_path / "views", [scenes.view()])
-    (dataset / "dataset.yaml").write_text((dataset / "dataset.yaml").read_text().replace("charging dock", "bed, 11: sofa"))
+    (dataset / "dataset.yaml").write_text(
+        (dataset / "dataset.yaml").read_text().replace("charging dock", "bed, 11: sofa")
+    )
     out = tmp_path / "head.safetensors"
     assert cli("train-picture", dataset, "--out", out, "--views", 1, "--epochs", 60)[0] == 0
     mine = Detector.load(out)

@@ -14,7 +14,7 @@ from ..detector import Detector
 from ..geometry.downsample import group_by_voxel
 from ..util.arrays import Array
 from ..vision.image_model import ImageModel
-from ..vision.storage import PictureReaders
+from ..vision.storage import PictureHeads
 from ..vision.taught import Examples, PatchCoder, TaughtClass, spread
 from .classifier import IS_OBJECT, fit_classifier
 from .marked_frames import MarkedFrame, is_structure
@@ -39,8 +39,8 @@ class MarkedObject(NamedTuple):
     structure_share: float
 
 
-class Lesson(NamedTuple):
-    """What one frame has to teach."""
+class SupportFrame(NamedTuple):
+    """One of the few frames that a class is learnt from, as the classifier needs it."""
 
     frame: MarkedFrame
     codes: Tensor  # (P, code) of patches of its views
@@ -48,11 +48,11 @@ class Lesson(NamedTuple):
     objects: list[MarkedObject]
 
 
-def lessons_of(
+def support_frames(
     frames: Sequence[MarkedFrame], classes: int, detector: Detector, model: ImageModel, coder: PatchCoder
-) -> list[Lesson]:
+) -> list[SupportFrame]:
     views = int(np.clip(_VIEWS_IN_ALL // len(frames), *_VIEWS_OF_A_FRAME))
-    lessons = []
+    supports = []
     for frame in frames:
         rng = np.random.default_rng(frame.checksum)
         view = LabeledView.of(frame.name, frame.sample, frame.before.gravity_frame)
@@ -62,8 +62,8 @@ def lessons_of(
         patches = [_labeled_patches(example, classes, coder, rng) for example in examples if example]
         if patches:
             codes, shares = map(torch.cat, zip(*patches, strict=True))
-            lessons.append(Lesson(frame, codes, shares, _objects_in(frame, detector)))
-    return lessons
+            supports.append(SupportFrame(frame, codes, shares, _objects_in(frame, detector)))
+    return supports
 
 
 def _labeled_patches(
@@ -106,14 +106,14 @@ def _objects_in(frame: MarkedFrame, detector: Detector) -> list[MarkedObject]:
 
 
 def taught_class(
-    name: str, label: int, traits: Traits, lessons: Sequence[Lesson], readers: PictureReaders
+    name: str, label: int, traits: Traits, supports: Sequence[SupportFrame], heads: PictureHeads
 ) -> TaughtClass | None:
-    """Adds to what the `readers` were taught under that name. None if nothing shows the class."""
-    earlier = next((taught for taught in readers.taught if taught.name == name), None)
-    objects = [marked for lesson in lessons for marked in lesson.objects if marked.label == label]
+    """Adds to what the `heads` were taught under that name. None if nothing shows the class."""
+    earlier = next((taught for taught in heads.taught if taught.name == name), None)
+    objects = [marked for support in supports for marked in support.objects if marked.label == label]
     parts = [
-        Examples(lesson.codes, lesson.shares[:, label], torch.full((len(lesson.codes),), lesson.frame.checksum))
-        for lesson in lessons
+        Examples(support.codes, support.shares[:, label], torch.full((len(support.codes),), support.frame.checksum))
+        for support in supports
     ]
     if not objects or not any((part.share > IS_OBJECT).any() for part in parts):
         return earlier
@@ -121,7 +121,7 @@ def taught_class(
     radii = [marked.radius for marked in objects]
     veto = float(np.interp(np.mean([marked.structure_share for marked in objects]), _STRUCTURE_SHARES, (_MAX_VETO, 0)))
     if earlier:
-        parts.append(without_frames(earlier.examples, [lesson.frame.checksum for lesson in lessons]))
+        parts.append(without_frames(earlier.examples, [support.frame.checksum for support in supports]))
         heights += earlier.heights or ()
         radii += earlier.radii
         veto = min(veto, earlier.structure_veto)
@@ -129,7 +129,7 @@ def taught_class(
     return TaughtClass(
         name=name,
         traits=traits,
-        weights=fit_classifier(examples, readers.negatives),
+        weights=fit_classifier(examples, heads.negatives),
         structure_veto=veto,
         heights=(min(heights), max(heights)) if heights else None,
         radii=(min(radii), max(radii)),
