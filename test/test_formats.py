@@ -11,6 +11,7 @@ from sphere_rpn_core.classes import default_traits
 from sphere_rpn_core.data.folder import Folder
 from sphere_rpn_core.mapping.object_map import ObjectMap
 from sphere_rpn_core.model.weights import load_weights
+from sphere_rpn_core.teaching.frame_folder import FrameFolder
 from sphere_rpn_core.training.checkpoint import load_checkpoint, restore_optimizers
 from sphere_rpn_core.training.recipes import RECIPES
 
@@ -48,3 +49,9 @@ def test_object_map(version, name):
     frame, [chair], _ = object_map.snapshot()
     assert (frame, chair.id, chair.label, chair.name, len(chair.views)) == ("map", 3, "chair", name, 1)
     assert chair.box.center[:2] == pytest.approx([2.7, 1.7], abs=0.15)
+
+
+def test_frames_1():
+    frame = FrameFolder(FORMATS / "frames_1").frame("frame_01")
+    assert frame.rgb.shape == frame.xyz.shape == (48, 64, 3)
+    assert [frame.floor, frame.xyz[-2, 32] @ frame.up] == pytest.approx([-1.3, -1.3], abs=0.02)
