@@ -98,7 +98,7 @@ def _view(scene: Scene, spots: Array, lighting: Lighting, order: Order, rng: Rng
     height = 0.2 + 0.9 * rng(0, 1) ** 2 if on_a_robot else rng(1.1, 1.8)
     pose = viewpoint(scene, spots, rng, height, "person" if order.people else None)
     view = camera.look(scene, pose, lighting, rng)
-    if camera.kind == "stereo":
+    if camera.kind == "stereo" and camera.width <= min(_STEREO_WIDTHS):
         view = with_denser_edges(view, camera, rng.pick(_STEREO_WIDTHS) / camera.width, rng)
     return view.moved(pose)
 

@@ -51,6 +51,9 @@ class Camera:
     def random(cls, rng: Rng, kind: str | None = None) -> "Camera":
         """A camera of just enough resolution for training."""
         kind = kind or rng.pick(["structured"] * 2 + ["stereo"] * 2 + ["filled"] * 3)
+        if kind == "dense_stereo":  # slow, but only here are slats and thin legs smeared as a real camera smears them
+            width, height = rng.pick([(848, 480), (848, 480), (1280, 720)])
+            return cls(width, height, rng(75, 90), "stereo", rng(0.001, 0.005))
         if kind == "stereo":
             width, height = rng.pick([(272, 160), (320, 180), (424, 240)])
             return cls(width, height, rng(68, 90), kind, rng(0.001, 0.006), rng(4, 8))
