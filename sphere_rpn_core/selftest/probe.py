@@ -37,7 +37,7 @@ def judge(engine: str, device: str, weights: Path) -> Verdict:
         return Verdict(failure=f"cannot be used: {str(error).partition(': ')[2] or error}")
     except Exception as error:  # whatever an engine raises is the verdict on it
         full = isinstance(error, MemoryError) or "out of memory" in str(error)
-        return Verdict(failure=f"failed: {first_line(error)}", lasting=not full)
+        return Verdict(failure=f"failed with {type(error).__name__}: {first_line(error)}", lasting=not full)
 
 
 def _compare_and_time(detector: Detector, weights: Path) -> Verdict:

@@ -47,8 +47,8 @@ def load():
         ("crash", "crashed (Aborted)", True),
         ("hang", "hung", True),
         ("wrong numbers", "gives wrong results", True),
-        ("no compiler", "failed: Failed to find C compiler", True),
-        ("full", "failed: CUDA out of memory", False),
+        ("no compiler", "failed with RuntimeError: Failed to find C compiler", True),
+        ("full", "failed with OutOfMemoryError: CUDA out of memory", False),
     ],
 )
 def test_each_way_to_fail_ends_on_numba_with_its_reason(fault, reason, remembered, cache, monkeypatch):
