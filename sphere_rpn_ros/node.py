@@ -18,6 +18,7 @@ from rclpy.subscription import Subscription
 from tf2_msgs.msg import TFMessage
 
 from sphere_rpn_core import Detector, InputError
+from sphere_rpn_core.mapping.keeper import MapKeeper
 from sphere_rpn_core.messages.outputs import Outputs
 from sphere_rpn_core.messages.topics import topic_types
 from sphere_rpn_core.pipeline.pipeline import Pipeline
@@ -44,6 +45,7 @@ class _Configured(NamedTuple):
     pipeline: Pipeline
     outputs: Outputs
     static_map: Subscription
+    keeper: MapKeeper
 
 
 class DetectorNode(ManagedNode):
@@ -95,11 +97,11 @@ class DetectorNode(ManagedNode):
         return self._attempt(self._deactivate)
 
     def on_cleanup(self, _: Any) -> TransitionCallbackReturn:
-        return self._attempt(self._clean_up)
+        return self._attempt(partial(self._clean_up, may_respawn=False))
 
     def on_shutdown(self, state: Any) -> TransitionCallbackReturn:
         self.on_deactivate(state)
-        return self.on_cleanup(state)
+        return self._attempt(partial(self._clean_up, may_respawn=True))
 
     def _attempt(self, step: Callable[[], None]) -> TransitionCallbackReturn:
         try:
@@ -122,12 +124,14 @@ class DetectorNode(ManagedNode):
             settings.weights, settings.device, settings.engine, settings.image_model, wait_for_download=False
         )
         pipeline = Pipeline(detector, settings, self._transforms)
+        keeper = MapKeeper(pipeline.map, settings, self._note_saving)
         self.get_logger().info("warming up; the first start on a computer also compiles its kernels")
         warm_up(detector)
         outputs = Outputs(self._sink, detector.classes, settings.sensors, pipeline.navigator)
         outputs.labels(settings.min_score)
         static_map = self.create_subscription(OccupancyGrid, "map", pipeline.navigator.set_static_map, _STATIC_MAP)
-        self._configured = _Configured(pipeline, outputs, static_map)
+        self._configured = _Configured(pipeline, outputs, static_map, keeper)
+        keeper.start()
 
     def _open_session(self) -> None:
         assert self._configured is not None
@@ -149,8 +153,9 @@ class DetectorNode(ManagedNode):
         self._session.stop_listening()
         self._session = None
 
-    def _clean_up(self) -> None:
+    def _clean_up(self, may_respawn: bool) -> None:
         if self._configured is not None:
+            self._configured.keeper.close(may_respawn)
             self.destroy_subscription(self._configured.static_map)
         self._configured = None
         gc.unfreeze()  # `main` has frozen what the first configuration made
@@ -189,7 +194,16 @@ class DetectorNode(ManagedNode):
         if self._session is not None:
             self._session.watch()
 
+    def _note_saving(self, problem: str | None) -> None:
+        if problem is None:
+            self.health.solved("saving")
+        else:
+            self.health.problem("saving", problem)
+
     def _publish_map_if_due(self) -> None:
+        if self._configured is not None:
+            for notice in self._pipeline().map.take_notices():
+                self.health.problem(notice, notice)
         if time.monotonic() > self._map_due:
             self._publish_map()
 

@@ -12,6 +12,7 @@ from . import markers
 from .builders import Message, header_of
 from .view_frames import ground_pose, view_frames
 
+_MAPPED_SHOWN = 200  # the objects nearest to the robot; RViz cannot keep up with thousands of names
 _SHOWN_FOR = 3 * SECOND  # after which a silent sensor's markers are left out
 
 
@@ -32,6 +33,8 @@ class Display:
     def set_map(self, snapshot: Snapshot) -> None:
         self._map_frame = snapshot.frame
         self._mapped = snapshot.objects
+        if len(self._mapped) > _MAPPED_SHOWN:
+            self._mapped = [mapped for mapped, _ in snapshot.nearest(at_most=_MAPPED_SHOWN)]
 
     @property
     def followed(self) -> DetectedFrame | None:

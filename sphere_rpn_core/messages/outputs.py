@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from ..mapping.snapshot import Snapshot
+from ..mapping.snapshot import MappedObject, Snapshot
 from ..navigation.keepout import Keepout
 from ..navigation.navigator import Navigator
 from ..sensors.frame import DetectedFrame, PosedFrame
@@ -13,6 +13,7 @@ from .builders import Message
 from .display import Display
 from .topics import PER_SENSOR
 
+_REPEATED_OBJECTS = 200  # a larger map is sent only when it has changed
 _RECORD_RATE = 3.0  # frames a second from which free space is recorded while nobody wants `obstacles`
 
 
@@ -32,6 +33,7 @@ class Outputs:
         self._navigator = navigator
         self._display = Display()
         self._unwanted_frames = RateLimit()
+        self._sent_objects: list[MappedObject] = []
         self._sent_mask: Keepout | None = None
 
     def labels(self, min_score: float) -> None:
@@ -64,7 +66,9 @@ class Outputs:
         if not snapshot.frame:
             return
         header = builders.header(stamp, snapshot.frame)
-        self._sink.send("objects", map_objects.objects(header, snapshot.objects))
+        if snapshot.objects is not self._sent_objects or len(snapshot.objects) <= _REPEATED_OBJECTS:
+            self._sink.send("objects", map_objects.objects(header, snapshot.objects))
+            self._sent_objects = snapshot.objects
         self._offer("object_markers", lambda: self._display.map_markers(header))
         if self._sink.wants("keepout") and (mask := self._navigator.keepout(snapshot)) is not self._sent_mask:
             self._sink.send("keepout", builders.occupancy_grid(header, mask))  # latched, for later subscribers

@@ -8,6 +8,7 @@ from ..cloud.lens import Lens
 from ..cloud.rvl import decode_rvl
 from ..detector import Detector, Request
 from ..geometry.rigid import planar_pose
+from ..mapping.warm_up import warm_up_map
 from ..navigation.warm_up import warm_up_navigation
 from ..sensors.frame import Frame
 from ..sensors.registration import register
@@ -26,6 +27,7 @@ def warm_up(detector: Detector) -> None:
     for stamp in range(2):
         posed = pipeline.poses.pose(Frame("points", stamp, "sensor", cloud), settings)
         pipeline.process([posed])
+    warm_up_map()
     warm_up_navigation()
     _warm_up_images()
     _warm_up_pictures(detector)
