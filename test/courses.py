@@ -103,11 +103,14 @@ class Rover(SimulatedRobot):
         self.mount = camera_pose((0, 0, height), 0, pitch)
         self._believed_mount = camera_pose((0, 0, height - axle), 0, pitch + np.radians(error))
         self._base = base
+        self.correction = None  # from odom to map
 
     def around(self, hall, x=1.0, y=3.0, yaw=0.0, sample=None, camera=CAMERA):
         """`obstacles` and `clearing` in the hall's frame, or None. Odometry's floor is nowhere near z = 0."""
         pose = planar_pose(x, y, yaw) @ self.mount
         links = [("odom", self._base, planar_pose(x, y, yaw, z=2.9)), (self._base, "camera", self._believed_mount)]
+        if self.correction is not None:
+            links.append(("map", "odom", self.correction))
         found = self.pipeline.navigator.surroundings(self.pose(sample or hall.look(pose, camera), links))
         assert found is None or max(cloud.nbytes for cloud in found) < 256_000
         return found and type(found)(*(transform_points(pose, cloud) for cloud in found))

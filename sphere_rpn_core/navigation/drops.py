@@ -38,7 +38,7 @@ def floor_grid(scan: Scan, terrain: Terrain, is_floor: Array) -> Array:
 
 def find_drops(scan: Scan, terrain: Terrain, floor: Array) -> Array:
     """(D, 3) places at the ground's height where it has a hole, one for each cell of the grid `floor`."""
-    rows = np.flatnonzero(terrain.height < -np.maximum(_MIN_DEPTH, terrain.noise))
+    rows = np.flatnonzero(terrain.height < -np.maximum(_MIN_DEPTH, terrain.full_noise))
     below = scan.points[rows]
     angle = scan.solidity[rows] * VOXEL**2 / (scan.reach[rows] ** 2 + (scan.sensor_height - below[:, 2]) ** 2)
     if angle.sum() < _MIN_ANGLE:

@@ -16,6 +16,8 @@ def stands_in_the_way(mapped: MappedObject) -> bool:
     traits = mapped.traits
     if traits.passable or traits.hangs_on_wall or traits.moves:  # a door must never close its own passage
         return False
+    if mapped.points[:, 2].max() < mapped.floor:  # the side of a pit, taken for furniture
+        return False
     return bool(mapped.box.center[2] - mapped.box.size[2] / 2 < mapped.floor + _OVERHEAD)
 
 

@@ -48,7 +48,7 @@ class ObstacleMemory:
     """All sensors share one, so that any of them can see that a place is empty."""
 
     def __init__(self) -> None:
-        self._columns = np.empty(0, _COLUMN)
+        self._columns: Array = np.empty(0, _COLUMN)
         self._stamps: dict[str, int] = {}  # by sensor
         self._places: dict[str, Array] = {}  # by sensor
         self._odometer = 0.0
@@ -207,7 +207,7 @@ def _merge(old: Array, looks_empty: Array, new: Array, place: Array) -> tuple[Ar
             if stood and column.high - column.low > _TALL and _around(new_rows, i, j, _TOES).max() < 0:
                 _around(left_since, i, j, _TOES)[:] = column.first_seen
         if is_near_new[i, j]:
-            for heir in _around(new_rows, i, j, 1).flat:
+            for heir in _around(new_rows, i, j, 1 if column.solidity >= 1 else 0).flat:  # smears must not pass it on
                 if heir >= 0:
                     new[heir].first_seen = min(new[heir].first_seen, column.first_seen)
 

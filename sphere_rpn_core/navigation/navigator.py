@@ -22,6 +22,9 @@ from .scan import VOXEL, is_on_body
 MAX_POINTS = 21_000  # of 12 bytes each: under 256 kB
 _COARSER = 1.3  # times the voxel's side, until a cloud is within MAX_POINTS
 _DROP_HEIGHT = 0.2  # metres over the ground at which a drop is marked, so that Nav2's usual height limits keep it
+_JUMP = 0.3  # metres; a larger correction by the localiser voids the record of free space...
+_JUMP_PROBES = np.array([[2, 0, 0], [-2, 0, 0]])  # ...measured this far from the sensor, so that a turn counts too
+_NOTHING_SEEN = FreeSpace()
 
 
 class Surroundings(NamedTuple):
@@ -34,11 +37,13 @@ class Surroundings(NamedTuple):
 class Navigator:
     """One thread may call `surroundings` while others call the rest; it never waits for them."""
 
-    def __init__(self, object_classes: Sequence[str]) -> None:
+    def __init__(self, object_classes: Sequence[str], map_frame: str = "map") -> None:
+        self._map_frame = map_frame
         self._classes = object_classes
         self._memory = ObstacleMemory()
         self._free_space = FreeSpace()
         self._is_localized = False  # whether `_free_space` is in the map's frame, and not in odometry's
+        self._correction = np.eye(4)  # from odom to map, when it was last added to
         self._static_map: tuple[str, Extent] | None = None  # with its frame
         self._discs: tuple[Sequence[MappedObject], Array] = ([], np.empty((0, 3)))
         self._mask_lock = Lock()
@@ -85,7 +90,8 @@ class Navigator:
     def approach(self, target: MappedObject, snapshot: Snapshot) -> Approach:
         radius = self._params.turning_radius
         others = self._within(snapshot.objects, target.box.center, search_radius(target, radius))
-        return approach(target, others, self._free_space, snapshot.robot, radius)
+        is_same_frame = self._is_localized == (snapshot.frame == self._map_frame)
+        return approach(target, others, self._free_space if is_same_frame else _NOTHING_SEEN, snapshot.robot, radius)
 
     def _with_remembered(self, found: Obstacles, posed: PosedFrame) -> tuple[Array, Array]:
         if posed.to_odom is None or not self._params.obstacle_memory:
@@ -103,13 +109,17 @@ class Navigator:
         return points.compress(keep, axis=0)
 
     def _record_free_space(self, found: Obstacles, in_the_way: Array, posed: PosedFrame) -> None:
-        is_localized = posed.odom_to_map is not None
-        if is_localized and not self._is_localized:
-            self._free_space = FreeSpace()
+        if posed.to_fixed is None or posed.to_odom is None or (self._is_localized and posed.odom_to_map is None):
+            return
+        if posed.odom_to_map is not None:
+            around = posed.to_odom[:3, 3] + _JUMP_PROBES
+            moved = transform_points(posed.odom_to_map, around) - transform_points(self._correction, around)
+            if np.abs(moved).max() > _JUMP:
+                self._free_space = FreeSpace()
+            self._correction = posed.odom_to_map
             self._is_localized = True
-        if posed.to_fixed is not None and is_localized == self._is_localized:
-            to_fixed = posed.to_fixed @ found.scan.to_cloud
-            self._free_space.record(found.terrain.seen, in_the_way, to_fixed, self._params.obstacle_range)
+        to_fixed = posed.to_fixed @ found.scan.to_cloud
+        self._free_space.record(found.terrain.seen, in_the_way, to_fixed, self._params.obstacle_range)
 
     def _within(self, objects: Sequence[MappedObject], center: Array, radius: float) -> list[MappedObject]:
         known, discs = self._discs

@@ -67,6 +67,7 @@ def _over_unknown_floor(scan: Scan, params: NavigationParameters) -> Obstacles:
         seen=np.zeros((SECTORS, RINGS), bool),
         height=z,
         noise=np.zeros_like(z),
+        full_noise=np.zeros_like(z),
         on_bare_ground=nowhere,
     )
     return Obstacles(

@@ -29,7 +29,8 @@ class Terrain(NamedTuple):
     ground: Array  # (SECTORS, RINGS) its height; where none was seen, that of the last before it
     seen: Array  # (SECTORS, RINGS) whether the cell showed ground
     height: Array  # (N,) of the scan's voxels over the ground
-    noise: Array  # (N,) how far from the ground noise alone could have put each
+    noise: Array  # (N,) how far from the ground noise alone could have put each, up to _MAX_NOISE
+    full_noise: Array  # (N,) the same without that limit
     on_bare_ground: Array  # (N,) whether each is in a cell of ground with nothing low on or next to it
 
 
@@ -51,7 +52,14 @@ def follow_terrain(scan: Scan) -> Terrain:
     sunk = -height / growth
     sunk = np.sort(sunk[(sunk > 0) & (sunk < _MAX_NOISE) & on_bare_ground & (scan.reach < _NOISE_RANGE)])
     depth = sunk[int(_NOISE_QUANTILE * len(sunk))] if len(sunk) >= _MIN_NOISE_SAMPLE else 0.0
-    return Terrain(ground, seen, height, min(_NOISE_GAIN * depth, _MAX_NOISE) * growth, on_bare_ground)
+    return Terrain(
+        ground=ground,
+        seen=seen,
+        height=height,
+        noise=min(_NOISE_GAIN * depth, _MAX_NOISE) * growth,
+        full_noise=_NOISE_GAIN * depth * growth,
+        on_bare_ground=on_bare_ground,
+    )
 
 
 @kernel
@@ -116,7 +124,7 @@ def _spread_sideways(cells: _Cells, ring: int, band: float, ground: Array, seen:
 def _reach_back(cells: _Cells, ground: Array, seen: Array) -> None:
     """A ramp that begins out of view may be recognised a few rings late."""
     for sector in range(SECTORS):
-        first = np.argmax(seen[sector])
+        first = int(np.argmax(seen[sector]))
         for ring in range(first - 1, max(first - _RAMP_SUPPORT, 0), -1):
             found = _continued(cells, sector, ring, ground[sector, ring + 1], _band(ring), RING)
             if np.isnan(found):

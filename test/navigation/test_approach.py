@@ -5,6 +5,7 @@ import pytest
 from courses import Hall, Rover, distance_to
 from furnishing import mapped, snapshot
 
+from sphere_rpn_core.geometry.rigid import planar_pose
 from sphere_rpn_core.mapping.snapshot import View
 from sphere_rpn_core.navigation.free_space import BLOCKED, CELL, UNSEEN, FreeSpace
 from sphere_rpn_core.navigation.scan import RINGS, SECTORS
@@ -65,6 +66,20 @@ def test_an_object_from_a_loaded_map_is_approached_along_a_view():
     wall = np.column_stack([np.full(40, 3.2), np.linspace(1, 5, 40)])
     assert not approach(None, [], replace(CHAIR, views=(View(np.array([1, 3, 1.2]), wall),))).free
     assert not approach(None, [], replace(CHAIR, views=())).free
+
+
+def test_free_space_counts_only_in_the_frame_and_under_the_localization_in_which_it_was_seen():
+    hall, rover, chair = Hall(), Rover(1.2, 0.35), replace(CHAIR, views=())
+
+    def is_free():
+        return rover.pipeline.navigator.approach(chair, snapshot(chair, frame="map")).free
+
+    rover.around(hall, *WEST)
+    assert not is_free()
+    for shift, expected in ((0.1, True), (2, False)):
+        rover.correction = planar_pose(shift)
+        rover.around(hall, 1, 3, yaw=np.pi)
+        assert is_free() == expected
 
 
 def test_places_that_share_a_cell_of_the_record_are_not_confused():

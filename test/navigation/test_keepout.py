@@ -44,6 +44,7 @@ def test_a_footprint_is_lethal_and_its_margin_begins_beyond_the_robots_radius(na
 def test_only_settled_furniture_in_the_robots_way_is_drawn(navigator):
     person = replace(TABLE, traits=replace(TABLE.traits, moves=True))
     left_out = [mapped("door", 1, 1), mapped("picture", 2, 1), mapped("cabinet", 3, 1, bottom=1.4), person]
+    left_out.append(mapped("cabinet", 5, 1, bottom=-0.9))
     assert (navigator.keepout(snapshot(*left_out, mapped("chair", 4, 4, settled=False))).cost == NO_COST).all()
 
 
