@@ -3,11 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from ..util.arrays import Array
 from ..util.jit import kernel
 from .floor_scores import FloorScores
-from .surfaces import Surfaces
+from .surfaces import Surfaces, quantile
 
 _SURE = 0.7  # the probability from which a plane is called the floor
 _PLAIN = 0.3  # the probability, without a prior, from which a rough surface may be that plane
@@ -15,6 +16,10 @@ _EXPECTED = 3.0  # log-odds from which a prior vouches for a height, whatever sh
 _UNDER = 0.12  # metres
 _STRAY_SHARE = 0.03  # of all points, and...
 _MAX_UNDER_RATIO = 0.6  # ...of those on the floor, that may lie under it
+_MAX_UNDER_GUESS = 0.1  # share of the points that may lie under a guessed floor
+_MAX_TOP_AREA = 1.5  # square metres; a wider plane with something under it may be a floor with a drop
+_MIRROR_TOLERANCE = 0.25  # metres
+_RULED_OUT = 50.0  # log-odds
 _MIN_SENSOR_HEIGHT = 0.04  # metres; points along the sensor's own rays also lie in a plane
 _NEAR = 2  # steps within which heights count as one
 _BANDS = np.array([0.1, 0.07, 0.05, 0.035, 0.03])  # metres from the plane within which points count, step by step
@@ -44,13 +49,32 @@ def choose_floor(
     chances = _softmax(scores.log_odds + prior)
     around = np.convolve(chances, np.ones(2 * _NEAR + 1), "same")
     best = int(np.argmax(around + chances))
+    is_expected = np.ptp(prior) > 0 and np.asarray(prior)[best] - np.min(prior) > _EXPECTED
+    highest = np.inf if is_expected else float(quantile(surfaces.few_points @ scores.up, _MAX_UNDER_GUESS)) + _UNDER
     if around[best] * chance_of_up >= _SURE:
         is_plain = _softmax(scores.log_odds)[max(best - _NEAR, 0) : best + _NEAR + 1].sum() >= _PLAIN
         plane = fit_floor(surfaces, scores.up, scores.heights[best], may_tilt, flat_only=not is_plain)
-        is_expected = np.ptp(prior) > 0 and np.asarray(prior)[best] - np.min(prior) > _EXPECTED
-        if plane is not None and (is_expected or _bears_the_scene(surfaces, plane)):
+        if plane is not None and not is_expected and _is_furniture(surfaces, plane):
+            highest = min(highest, plane.height - _UNDER)
+        elif plane is not None and (is_expected or _bears_the_scene(surfaces, plane)):
             return plane
-    return Floor(scores.up, float(np.interp(0.5, chances.cumsum() - chances / 2, scores.heights)), seen=False)
+
+    chances = _softmax(scores.log_odds + prior - _RULED_OUT * (scores.heights > highest))
+    median = np.interp(0.5, chances.cumsum() - chances / 2, scores.heights)
+    return Floor(scores.up, float(median), seen=False)
+
+
+def _is_furniture(surfaces: Surfaces, plane: Floor) -> bool:
+    """Whether a small plane has solid surfaces under it that are not the mirror images of any over it."""
+    surfels = surfaces.surfels
+    heights = surfels.center @ plane.up - plane.height
+    under = np.flatnonzero((heights < -_UNDER) & surfels.normal.any(1))
+    most_strays = _STRAY_SHARE * len(surfaces.points)
+    if surfels.points[under].sum() <= most_strays or surfels.area[np.abs(heights) < _UNDER / 2].sum() > _MAX_TOP_AREA:
+        return False
+    mirrored = surfels.center[under] - 2 * heights[under, None] * plane.up
+    distances, _ = KDTree(surfels.center).query(mirrored)
+    return bool(surfels.points[under] @ (distances > _MIRROR_TOLERANCE) > most_strays)
 
 
 def _bears_the_scene(surfaces: Surfaces, plane: Floor) -> bool:
@@ -60,6 +84,8 @@ def _bears_the_scene(surfaces: Surfaces, plane: Floor) -> bool:
     heights = surfaces.few_points @ plane.up - plane.height
     under = np.count_nonzero(heights < -_UNDER)
     on = np.count_nonzero(np.abs(heights) < _UNDER / 2)
+    if not surfaces.has_sensor and on > (1 - _STRAY_SHARE) * len(heights):
+        return False  # a lone plane may be any
     return under <= max(_STRAY_SHARE * len(heights), _MAX_UNDER_RATIO * on)
 
 

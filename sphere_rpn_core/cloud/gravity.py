@@ -20,6 +20,7 @@ from .vertical import along_walls, candidate_ups, up_costs
 # "auto" finds up. "optical" finds it in a camera's view from the origin. An axis or a vector is taken as is.
 Up = str | Sequence[float] | Array
 AXES = {"x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1), "-x": (-1, 0, 0), "-y": (0, -1, 0), "-z": (0, 0, -1)}
+_ORIGIN_STEP = 0.5  # metres; so that views that are nearly alike share one grid of voxels
 _MIN_CHANCE_OF_UP = 0.1  # for a direction to stay among the hypotheses
 
 
@@ -129,7 +130,7 @@ def log_odds_of_ups(scores: list[FloorScores]) -> Array:
 def frame_on(surfaces: Surfaces, floor: Floor, unless_seen: FloorSource = FloorSource.GUESS) -> GravityFrame:
     """`unless_seen` is where the floor's height comes from if not from the cloud."""
     rotation = along_walls(surfaces, floor.up)
-    x, y = quantile(surfaces.few_points @ rotation[:2].T, 0.5)
+    x, y = _ORIGIN_STEP * np.round(quantile(surfaces.few_points @ rotation[:2].T, 0.5) / _ORIGIN_STEP)
     source = FloorSource.CLOUD if floor.seen else unless_seen
     return GravityFrame(
         rotation=rotation,

@@ -14,6 +14,7 @@ _CELL = 0.2  # metres, in a scan
 _CELL_AT_ONE_METER = 0.12  # metres; around a sensor, cells grow with the root of the range, as noise and gaps do
 _MIN_POINTS = 5  # in a cell that has a normal
 _MIN_MEAN_POINTS = 2.5  # in a cell, under which a finer sample is taken
+_MIN_FLAT_SHARE = 0.25  # of the points; a sensor so noisy that fewer lie in flat cells gets larger ones
 _MAX_THICKNESS = 0.08  # of a flat cell: the variance across its plane, as a share of that along it
 _MIN_WIDTH = 0.07  # of a flat cell: the lesser variance along its plane, as a share of the greater; a line has none
 
@@ -49,12 +50,16 @@ def fit_surfels(xyz: Array, sample: Array, origin: Array, around_sensor: bool) -
     fit = _fit(sample - origin if origin.any() else sample, around_sensor)
     if len(sample) < min(_MIN_MEAN_POINTS * len(fit.surfels.center), len(xyz) / 2):
         return _fit(sample_points(xyz, finer=8) - origin, around_sensor)
+    if around_sensor and fit.surfels.points @ fit.surfels.normal.any(1) < _MIN_FLAT_SHARE * len(sample):
+        return _fit(fit.points, around_sensor, coarser=2)
     return fit
 
 
-def _fit(points: Array, around_sensor: bool) -> SurfelFit:
-    cells = _shrunk_with_range(points) if around_sensor else points
-    surfel_of_point, first_points = group_by_voxel(cells, _CELL_AT_ONE_METER if around_sensor else _CELL)
+def _fit(points: Array, around_sensor: bool, coarser: int = 1) -> SurfelFit:
+    size = coarser * (_CELL_AT_ONE_METER if around_sensor else _CELL)
+    # Half a cell, or an image's middle row would fall to one side or the other with the sign of its axis.
+    cells = _shrunk_with_range(points, size / 2) if around_sensor else points
+    surfel_of_point, first_points = group_by_voxel(cells, size)
     return SurfelFit(points, Surfels(*_fit_planes(points, surfel_of_point, len(first_points))), surfel_of_point)
 
 
@@ -84,12 +89,12 @@ def _valid_points(xyz: Array, stride: int) -> Array:
 
 
 @kernel
-def _shrunk_with_range(points: Array) -> Array:
+def _shrunk_with_range(points: Array, shift: float) -> Array:
     shrunk = np.empty(points.shape)
     for row in range(len(points)):
         x, y, z = points[row, 0], points[row, 1], points[row, 2]
         scale = 1 / np.sqrt(np.sqrt(np.float32(x * x + y * y + z * z + 1e-12)))
-        shrunk[row, 0], shrunk[row, 1], shrunk[row, 2] = x * scale, y * scale, z * scale
+        shrunk[row, 0], shrunk[row, 1], shrunk[row, 2] = x * scale + shift, y * scale + shift, z * scale + shift
     return shrunk
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..geometry.rigid import yaw_rotation
 from ..util.arrays import Array
 from ..util.jit import kernel
 from .surfaces import Surfaces
@@ -10,8 +11,9 @@ from .viewpoint import OPTICAL_COSINE
 
 # Sines of the angles within which a surface counts as level or upright, step by step.
 _FROM_AFAR = np.sin(np.radians([42, 35, 28, 20, 14, 10, 8]))
-_FROM_NEARBY = np.sin(np.radians([16, 11, 8, 8]))
+_FROM_NEARBY = np.sin(np.radians([18, 12, 8, 8]))
 _HOLD = 0.01  # share of all surfaces' weight that keeps a direction where they leave it free
+_YAW_STEP = np.radians(2)  # so that clouds that are nearly alike share one grid of voxels
 _SEEDS = 12  # normals that are tried as the first axis
 
 _CAMERA_GAZE = 0.7  # a longer mean ray is a camera's
@@ -58,7 +60,10 @@ def refined_up(surfaces: Surfaces, up: Array) -> Array:
 def along_walls(surfaces: Surfaces, up: Array) -> Array:
     """(3, 3) whose rows are two level axes along the walls, and `up`."""
     ahead = surfaces.gaze if is_camera(surfaces) else np.eye(3)[0]
-    return _axes_about(*_flat_normals(surfaces), up, ahead)
+    rotation = _axes_about(*_flat_normals(surfaces), up, ahead)
+    x, y = rotation[:2, np.abs(rotation[0]).argmax()]  # the cloud's nearest axis, from which the turn is counted
+    yaw = np.arctan(y / x)
+    return np.asarray(yaw_rotation(_YAW_STEP * round(yaw / _YAW_STEP) - yaw) @ rotation)
 
 
 def is_camera(surfaces: Surfaces) -> bool:

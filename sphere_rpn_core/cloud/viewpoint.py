@@ -7,10 +7,12 @@ from ..util.jit import kernel
 
 _PROBES = 128  # pairs of successive points that test the origin
 _MAX_ORIGIN_ERROR = 0.01  # share of a pixel by which steps between pixels differ, as the median
-_SEARCH_RUNS = 2000
+_SEARCH_RUNS = 900
 _RUN = 6  # pixels from the middle of a run to its ends
+_MAX_RUN_LENGTH = 1.0  # metres, as the median; the points of a longer run are in no image's order
 _MIN_RUNS = 30
 _REWEIGHTINGS = 8
+_RIDGE = 1e-9 * np.eye(2)  # a lone wall leaves the camera's place open
 _MAX_PIXEL_ERROR = 0.12  # likewise for a camera that was searched for, whose lens and axis are not known
 _SAME_PLACE = 0.1  # metres
 _FEW_POINTS = 500
@@ -88,6 +90,8 @@ def _camera_from_rows(xyz: Array) -> Array | None:
         return None
     middle = _median(runs[0])
     before, points, after = runs - middle
+    if _median(np.abs(after - before).sum(1)) > _MAX_RUN_LENGTH:
+        return None
     normals = np.cross(before - points, after - points)
     sizes = np.linalg.norm(normals, axis=1)
     if _median(sizes) == 0:
@@ -123,9 +127,10 @@ def _robust_weights(errors: Array, tolerance: Array | float = 0) -> Array:
 
 
 def _robust_solve(terms: Array, targets: Array, weights: Array, tolerance: Array | float = 0) -> Array:
+    """The (2,) coefficients of (R, 2) terms, by least squares that are weighed anew by their errors."""
     for _ in range(_REWEIGHTINGS):
         weighted = terms.T * weights
-        solution = np.linalg.lstsq(weighted @ terms, weighted @ targets, rcond=None)[0]
+        solution = np.linalg.solve(weighted @ terms + _RIDGE, weighted @ targets)
         weights = _robust_weights(targets - terms @ solution, tolerance)
     return np.asarray(solution)
 

@@ -7,6 +7,7 @@ from PIL import Image
 from scipy.spatial.transform import Rotation
 from views import RAYS, assert_floor, lounge, pose_at, room_with_block, seen
 
+from sphere_rpn_core.cloud.formats import read_cloud
 from sphere_rpn_core.cloud.gravity import FloorSource, find_gravity_frame
 from sphere_rpn_core.geometry.rigid import planar_pose, transform_points
 
@@ -60,6 +61,16 @@ def test_a_hidden_floor_is_unknown_and_guessed_under_the_furniture(top):
     frame = find_gravity_frame(xyz)
     assert (frame.floor, frame.floor_source) == (None, FloorSource.GUESS)
     assert abs(transform_points(pose, frame.origin)[2]) < 0.3
+
+
+def test_a_close_up_of_a_table_has_no_floor(shared):
+    frame = find_gravity_frame(read_cloud(shared / "table_scene_mug_stereo_textured.pcd").xyz)
+    assert frame.floor is None
+    assert frame.up @ frame.origin < -1  # the table is 0.53 m under the camera
+
+
+def test_a_lone_plane_of_a_scan_is_no_floor(shared):
+    assert find_gravity_frame(read_cloud(shared / "frag_115.ply").xyz).floor is None
 
 
 def test_a_wall_that_fills_the_view_is_not_the_floor():
