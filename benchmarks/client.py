@@ -28,15 +28,20 @@ for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
 if os.environ.get("ROS_DISTRO") == "humble":
     os.environ["ROS_LOCALHOST_ONLY"] = "1"
 
+PATIENCE = 300  # seconds; a first start compiles the kernels
 _numbers = itertools.count()
+
+
+def start_ros():
+    if not rclpy.ok():
+        use_large_cloud_profile()
+        rclpy.init()
 
 
 class Client:
     def __init__(self, *parameters, namespace=None):
         """`parameters` are the node's, each as "name:=value"."""
-        if not rclpy.ok():
-            use_large_cloud_profile()
-            rclpy.init()
+        start_ros()
         self.namespace = f"/robot{next(_numbers)}" if namespace is None else namespace
         self._log = tempfile.NamedTemporaryFile("r")  # noqa: SIM115
         arguments = ["-r", f"__ns:={self.namespace or '/'}", "-r", "/tf:=tf", "-r", "/tf_static:=tf_static"]
@@ -64,20 +69,27 @@ class Client:
         due = 0
         while not (result := condition()):
             assert time.monotonic() < deadline, self.log()
+            if self.process.poll() is not None:
+                assert condition(), self.log()
             if meanwhile and time.monotonic() > due:
                 meanwhile()
                 due = time.monotonic() + 0.3
-            self._executor.spin_once(0.002)
+            self.spin(0.02)
         return result
+
+    def spin(self, seconds):
+        """Takes one message, and waits at most this long for it."""
+        self._executor.spin_once(seconds)
 
     def pause(self, seconds):
         end = time.monotonic() + seconds
-        self.until(lambda: time.monotonic() > end, seconds + 5)
+        while (left := end - time.monotonic()) > 0:
+            self.spin(left)
 
     def listen(self, *names):
         for topic in names:
             durability = DurabilityPolicy.TRANSIENT_LOCAL if topic in topics.LATCHED else DurabilityPolicy.VOLATILE
-            kind = message_type(topics.TYPES[topic.removesuffix("_2")])
+            kind = message_type(topics.topic_types(sensors=9)[topic])
             self.node.create_subscription(
                 kind, f"sphere_rpn/{topic}", self.got[topic].append, QoSProfile(depth=50, durability=durability)
             )

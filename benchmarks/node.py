@@ -1,52 +1,77 @@
-"""The real node on 640 x 480 frames: its start, delay, highest rate and memory."""
+"""The real node on 640 x 480 frames, with transforms and the object map: its start, delays, highest rate and memory."""
 
+import argparse
 import time
+from contextlib import closing
 
 import numpy as np
 from sensor_msgs.msg import PointCloud2
+from vision_msgs.msg import Detection3DArray
 
-from sphere_rpn_core.messages import builders
-from sphere_rpn_core.util.time import nanoseconds
-from sphere_rpn_ros.convert import filled
+from sphere_rpn_core.util.time import SECOND, nanoseconds
 
-from .client import Client
-from .views import views
+from .client import PATIENCE, Client
+from .views import FORMS, Publishers, input_parameter, views
 
-view = views(640, 480, 1)[0]
-fields = view.cloud_message(0)
-
-
-def stream(live, camera, rate, links):
-    """Delays in milliseconds, over six seconds."""
-    message, sent, delays = filled(PointCloud2(), fields), {}, []
-    for due in time.monotonic() + np.arange(6 * rate) / rate:
-        live.stamp += 10**9 // rate
-        if links:
-            live.send_transforms(live.stamp, links)
-        filled(message, {"header": builders.header(live.stamp, "camera_optical")})
-        while time.monotonic() < due:
-            live.until(lambda due=due: live.got["detections"] or time.monotonic() > due)
-            if live.got["detections"] and (stamp := nanoseconds(live.got["detections"].pop(0).header.stamp)) in sent:
-                delays.append(1000 * (time.monotonic() - sent[stamp]))
-        sent[live.stamp] = time.monotonic()
-        camera.publish(message)
-    return delays
+EASY_RATE = 6  # frames a second, which the node keeps up with
+FLOOD_RATE = 45
+SECONDS = 6  # at each rate; the node's own figures cover the last five
 
 
-for threads, links in ((1, []), (2, []), (1, [("odom", "camera_optical", view.to_room)])):
-    started, live = time.monotonic(), Client(f"threads:={threads}")
-    live.listen("detections")
-    camera = live.node.create_publisher(PointCloud2, "points", 2)
-    live.until(lambda: camera.get_subscription_count(), 300)  # noqa: B023
-    first = filled(PointCloud2(), fields)
-    live.until(lambda: live.got["detections"], meanwhile=lambda: camera.publish(first))  # noqa: B023
-    start, delays = time.monotonic() - started, stream(live, camera, 10, links)
-    inside, alone = map(float, map(live.status()[1].get, ("delay_ms", "detect_ms")))
-    stream(live, camera, 60, links)
-    print(
-        f"{threads} thread(s){', mapping' * bool(links)}: first result after {start:.1f} s; detect {alone:.1f} ms;",
-        f"in the node {inside:.1f} ms;",
-        f"publish to detection {np.median(delays):.1f} ms (p99 {np.percentile(delays, 99):.1f});",
-        f"at most {live.status()[1]['rate_hz']} Hz in {live.megabytes('VmHWM'):.0f} MB",
-    )
-    live.close()
+class Stream:
+    def __init__(self, client, frames):
+        self._client = client
+        self._frames = frames
+        self._sent = {}
+        self.delays = {"detections": [], "obstacles": []}  # milliseconds
+        self.publishers = Publishers(client, frames[0])
+        self._listen(Detection3DArray, "detections")
+        self._listen(PointCloud2, "obstacles")
+
+    def _listen(self, kind, topic):
+        def heard(message):
+            self.delays[topic].append(1000 * (time.monotonic() - self._sent[nanoseconds(message.header.stamp)]))
+
+        self._client.node.create_subscription(kind, f"sphere_rpn/{topic}", heard, 10)
+
+    def send(self, rate=EASY_RATE):
+        self._client.stamp += SECOND // rate
+        view = self._frames[len(self._sent) // EASY_RATE % len(self._frames)]
+        self._sent[self._client.stamp] = time.monotonic()
+        self.publishers.send(view, self._client.stamp)
+
+    def run(self, rate):
+        """Returns the median and the longest delay of each topic."""
+        for delays in self.delays.values():
+            delays.clear()
+        for due in time.monotonic() + np.arange(1, SECONDS * rate + 1) / rate:
+            self.send(rate)
+            self._client.pause(max(due - time.monotonic(), 0.001))
+        return {
+            topic: f"{np.median(delays):.0f} ms (at most {max(delays):.0f})" for topic, delays in self.delays.items()
+        }
+
+
+def measure(form, parameters):
+    frames = views(form, 640, 480, 3)
+    started = time.monotonic()
+    with closing(Client(input_parameter(form), *parameters)) as client:
+        stream = Stream(client, frames)
+        client.until(stream.publishers.are_heard, PATIENCE)
+        client.until(lambda: stream.delays["detections"], meanwhile=stream.send)
+        print(f"{form}: first result after {time.monotonic() - started:.1f} s")
+        client.pause(0.5)
+        delays = stream.run(EASY_RATE)
+        print(f"  at {EASY_RATE} Hz: {delays}; the detector alone {client.status()[1]['detect_ms']} ms")
+        delays = stream.run(FLOOD_RATE)
+        print(f"  at {FLOOD_RATE} Hz: {delays}; {len(stream.delays['detections']) / SECONDS:.1f} detections a second")
+        print(f"  peak memory {client.megabytes('VmHWM'):.0f} MB", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--input", nargs="+", choices=FORMS, default=FORMS)
+    parser.add_argument("--set", action="append", default=[], metavar="NAME:=VALUE", help="a parameter of the node")
+    options = parser.parse_args()
+    for name in options.input:
+        measure(name, options.set)

@@ -1,7 +1,11 @@
-"""Gives Fast DDS a shared-memory segment that holds large clouds, unless the user has configured it."""
+"""Gives Fast DDS a shared-memory segment that holds large clouds, unless the user has configured it.
+
+`python3 -m sphere_rpn_ros.dds COMMAND...` runs a camera's driver with the same profile as the node.
+"""
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 from ament_index_python.packages import get_package_share_directory
@@ -30,3 +34,10 @@ def use_large_cloud_profile() -> None:
         get_package_share_directory("sphere_rpn_ros"), "config", "fastdds_loopback.xml" if confined else "fastdds.xml"
     )
     os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = os.environ["FASTDDS_DEFAULT_PROFILES_FILE"] = str(profile)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2:
+        sys.exit("usage: python3 -m sphere_rpn_ros.dds COMMAND...")
+    use_large_cloud_profile()
+    os.execvp(sys.argv[1], sys.argv[1:])

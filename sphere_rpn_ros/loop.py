@@ -48,7 +48,7 @@ class Loop:
 
     def stop(self) -> None:
         self._is_stopping = True
-        self._executor.wake()
+        self._executor.create_task(lambda: None)  # `spin_once` returns only after some work
 
     def call(self, function: Callable[[], Result]) -> Result:
         """From another thread: runs `function` between two callbacks of this loop, and waits for it."""

@@ -65,7 +65,7 @@ class Sensor:
             depths = ", ".join(topics[0] for topics in graph.cameras) or "none"
             return f"nothing arrives on {self.topic}; PointCloud2 topics: {clouds}; depth topics: {depths}"
         streams = self._pairing and self._pairing.streams
-        if streams and streams.depth_info is None and time.monotonic() > self._since + _SILENT_AFTER:
+        if streams and not streams.depth_infos and time.monotonic() > self._since + _SILENT_AFTER:
             where = streams.topics.depth_info or "any topic near it"
             return f"{self.topic} needs a CameraInfo, and none arrives on {where}; name it with camera_info"
         return ""

@@ -27,7 +27,7 @@ _SAME_MOMENT = SECOND // 100  # no later color image can be much nearer in time 
 _MAX_APART = 3 * SECOND // 20  # so that color at 5 Hz still serves every depth image
 _COLOR_WAIT = 0.3  # seconds for which detection waits for a color image
 _COLOR_SILENT = 1.0  # seconds after which color is no longer waited for
-_COLORS_KEPT = 16
+_MESSAGES_KEPT = 16  # of color and of each camera info
 _DEPTHS_KEPT = 60  # until the first camera info comes
 _SAME_PLACE = 1e-3  # between the entries of two transforms
 _MIN_BODY_UP_COSINE = 0.5  # an optical frame with its z this near to up would see only the ceiling
@@ -50,8 +50,8 @@ class RgbdStreams:
         self.transforms = transforms
         self.on_problem = on_problem
         self.depth_unit = params.meters_per_depth_unit
-        self.depth_info: Any = None
-        self.color_info: Any = None
+        self.depth_infos: deque[Any] = deque(maxlen=_MESSAGES_KEPT)
+        self.color_infos: deque[Any] = deque(maxlen=_MESSAGES_KEPT)
         self._robot_frames = (params.base_frame, params.footprint_frame)
 
     def to_optical(self, frame_id: str) -> Array:
@@ -70,7 +70,7 @@ class RgbdPairing:
         self._sensor = sensor
         self.streams = streams
         self._depths: deque[Any] = deque(maxlen=_DEPTHS_KEPT)
-        self._colors: deque[Any] = deque(maxlen=_COLORS_KEPT)
+        self._colors: deque[Any] = deque(maxlen=_MESSAGES_KEPT)
         self._unpaired: list[RgbdCloud] = []
         self._color_heard: float | None = None
 
@@ -78,9 +78,9 @@ class RgbdPairing:
         """A frame comes as soon as its depth is there, for obstacles. Its color may follow; see `awaits_color`."""
         streams = self.streams
         if topic == streams.topics.depth_info:
-            streams.depth_info = message
+            streams.depth_infos.append(message)
         if topic == streams.topics.color_info:
-            streams.color_info = message
+            streams.color_infos.append(message)
         if topic == streams.topics.color:
             self._colors.append(message)
             self._color_heard = now
@@ -88,7 +88,7 @@ class RgbdPairing:
             self._depths.append(message)
 
         frames = []
-        while self._depths and streams.depth_info is not None:
+        while self._depths and streams.depth_infos:
             frames.append(self._frame(self._depths.popleft(), now))
         self._pair(now)
         return frames
@@ -105,13 +105,13 @@ class RgbdPairing:
         self._unpaired = [cloud for cloud in self._unpaired if cloud.awaits_color(now)]
         if not self._colors:
             return
-        has_info = self.streams.color_info is not None or not self.streams.topics.color_info
+        has_info = self.streams.color_infos or not self.streams.topics.color_info
         for cloud in self._unpaired:
-            offsets = np.array([_stamp(color) for color in self._colors]) - cloud.stamp
-            nearest = len(offsets) - 1 - np.abs(offsets[::-1]).argmin()  # the newest, among equals
-            if abs(offsets[nearest]) <= _MAX_APART:
-                cloud.color = self._colors[nearest]
-            if has_info and offsets[-1] >= -_SAME_MOMENT:
+            nearest = _nearest(self._colors, cloud.stamp)
+            if abs(_stamp(nearest) - cloud.stamp) <= _MAX_APART:
+                cloud.color = nearest
+                cloud.color_info = _nearest(self.streams.color_infos, _stamp(nearest))
+            if has_info and _stamp(self._colors[-1]) >= cloud.stamp - _SAME_MOMENT:
                 cloud.color_deadline = -np.inf
 
 
@@ -120,11 +120,12 @@ class RgbdCloud(Cloud):
 
     def __init__(self, depth: Any, streams: RgbdStreams, color_deadline: float) -> None:
         self._depth = depth
-        self._depth_info = streams.depth_info
+        self._depth_info = _nearest(streams.depth_infos, _stamp(depth))
         self._depth_unit = streams.depth_unit
         self._streams = streams
         self.stamp = _stamp(depth)
         self.color: Any = None
+        self.color_info: Any = None
         self.color_deadline = color_deadline
 
     def awaits_color(self, now: float) -> bool:
@@ -192,18 +193,23 @@ class RgbdCloud(Cloud):
             to_color = self._streams.to_optical(color_frame) @ between @ self._to_optical.T
         missing = f"no transform joins {color_frame!r} to {depth_frame!r}"
 
-        if self._streams.color_info is None:
+        if self.color_info is None:
             if topics.is_aligned or (is_located and np.allclose(to_color, np.eye(4), atol=_SAME_PLACE)):
                 return aligned_lens(depth_lens, pixels), np.eye(4)
             raise InputError(f"it has no camera info, and its frame is not the depth's {depth_frame!r}")
 
         height, width = pixels.shape[:2]
-        lens = lens_of(self._streams.color_info, width, height, is_rectified(topics.color))
+        lens = lens_of(self.color_info, width, height, is_rectified(topics.color))
         if not is_located and not topics.is_one_device:
             raise InputError(missing)
         if not is_located and lens != depth_lens:
             self._streams.on_problem(f"{missing}, so color may be a few centimetres out of place")
         return lens, to_color
+
+
+def _nearest(messages: deque[Any], stamp: int) -> Any:
+    """In time; the newest among equals, and None if there is none."""
+    return min(reversed(messages), key=lambda message: abs(_stamp(message) - stamp), default=None)
 
 
 def _stamp(message: Any) -> int:

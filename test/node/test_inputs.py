@@ -1,32 +1,34 @@
 """Inputs that break other point cloud software, against the real node."""
 
+import json
+
 import layouts
 import numpy as np
 import pytest
 import scenes
-from robots import planar
 
 pytest.importorskip("rclpy")
-from live import found_in, running
-from rclpy.qos import qos_profile_sensor_data
+from live import PERIOD, found_in
 
 from sphere_rpn_core.cloud.cloud import Cloud, point_columns
+from sphere_rpn_core.cloud.formats import read_cloud
 from sphere_rpn_core.cloud.pointcloud2 import from_message, message_fields
 from sphere_rpn_core.data.sample import Sample
-from sphere_rpn_core.geometry.rigid import transform_points
+from sphere_rpn_core.geometry.rigid import planar_pose, transform_points
 from sphere_rpn_core.util.time import SECOND, nanoseconds
 
 
 @pytest.fixture(scope="module")
-def live():
-    with running() as live:
-        live.listen("labeled_points", "obstacles")
-        yield live
+def live(default_node):
+    return default_node
 
 
 @pytest.fixture(scope="module")
 def camera(live):
-    return live.camera()
+    live.restart()
+    camera = live.camera()
+    yield camera
+    live.remove(camera)
 
 
 @pytest.fixture(scope="module")
@@ -52,12 +54,10 @@ def test_no_color(live, camera, clean):
     scenes.assert_same(found_in(live.detect(camera, layouts.laid_out(layouts.XYZ, 12))), clean, within=0.2)
 
 
-@pytest.mark.parametrize(
-    "xyz", [np.empty((0, 3)), np.ones((1, 3)), np.full((900, 3), np.nan)], ids=["empty", "one point", "NaN"]
-)
-def test_a_blind_sensor(live, camera, xyz):
-    detections = live.detect(camera, message_fields(Cloud.of(point_columns(xyz.astype("f4"), None))), frame="blind")
-    assert (detections.header.frame_id, detections.detections) == ("blind", [])
+def test_a_blind_sensor(live, camera):
+    for xyz in (np.empty((0, 3)), np.ones((1, 3)), np.full((900, 3), np.nan)):
+        detections = live.detect(camera, message_fields(Cloud.of(point_columns(xyz.astype("f4"), None))), frame="blind")
+        assert (detections.header.frame_id, detections.detections) == ("blind", [])
     live.status("is blind")
     assert not [cloud for cloud in live.got["obstacles"] if cloud.header.frame_id == "blind"]
 
@@ -72,7 +72,7 @@ def test_a_broken_cloud_is_refused_and_the_next_one_works(live, camera, clean, c
 def test_a_stray_point_and_survey_coordinates(live, camera, clean, detector):
     stray = Sample.joined([scenes.view(), Sample(np.float32([[1e6, 0, 1]]), np.uint8([[1, 2, 3]]), [0], [0])])
     scenes.assert_same(found_in(live.detect(camera, fields_of(stray))), clean)
-    far, room = planar(5e5, 5e5, z=200), scenes.scan()
+    far, room = planar_pose(5e5, 5e5, z=200), scenes.scan()
     expected = [(o.label, transform_points(far, o.center)) for o in detector.detect(room.xyz, room.rgb).objects]
     scenes.assert_same(found_in(live.detect(camera, fields_of(room, far), frame="survey")), expected)
 
@@ -93,10 +93,14 @@ FROM_OPTICAL = scenes.camera_pose((0, 0, 0), 0, 0)
     ],
 )
 def test_mounts_and_floors(live, camera, clean, name, turn, base, floor):
-    axle = planar(0.5, 2.5, z=0.2 * (base == "base_link"))
+    axle = planar_pose(0.5, 2.5, z=0.2 * (base == "base_link"))
     mount = np.linalg.inv(axle) @ scenes.POSE @ np.linalg.inv(turn)
     other = "base_link" if base == "base_footprint" else "base_footprint"
-    links = [("odom", base, planar(z=floor) @ axle), (base, name.strip("/"), mount), ("elsewhere", other, planar())]
+    links = [
+        ("odom", base, planar_pose(z=floor) @ axle),
+        (base, name.strip("/"), mount),
+        ("elsewhere", other, planar_pose()),
+    ]
     detections = live.detect(camera, fields_of(scenes.view(), turn), frame=name, links=links)
     scenes.assert_same(
         found_in(detections), [(label, transform_points(turn, center)) for label, center in clean], within=0.15
@@ -108,7 +112,7 @@ def test_mounts_and_floors(live, camera, clean, name, turn, base, floor):
 def test_a_cloud_ahead_of_its_transforms_waits_for_them(live, camera):
     assert live.set("transform_wait", 2).successful
     links = [("odom", "early", scenes.POSE)]
-    live.send_transforms(live.stamp + SECOND // 10 - 35_000_000, links)
+    live.send_transforms(live.stamp + PERIOD - 35_000_000, links)
     live.pause(0.1)
     stamp = live.send(camera, layouts.SAME["clean"](), frame="early")
     assert live.set("transform_wait", 2.0).successful  # it answers meanwhile
@@ -129,19 +133,21 @@ def test_different_clocks_are_named_with_both_times(live, camera, clean):
 def test_time_jumps_back(live, camera):
     def ids():
         found = live.detect(
-            camera, layouts.SAME["clean"](), frame="looping", links=[("odom", "looping", planar(50) @ scenes.POSE)]
+            camera, layouts.SAME["clean"](), frame="looping", links=[("odom", "looping", planar_pose(50) @ scenes.POSE)]
         )
         return {detection.id for detection in found.detections}
 
     before = ids()
     assert ids() == before
     live.stamp -= 500 * SECOND
-    after = ids()
+    for _ in range(4):  # fewer could be late frames
+        after = ids()
     assert (len(after), after & (before | {""})) == (len(before), set())
 
 
 def test_the_newest_frame_wins_and_drops_are_counted(live, camera):
-    before, fields = live.status()[1], fields_of(scenes.scan())
+    before = live.status()[1]
+    fields = fields_of(scenes.scan())
     stamps = [live.send(camera, fields) for _ in range(40)]
     live.answer("detections", stamps[-1])
     after = live.status()[1]
@@ -152,20 +158,10 @@ def test_the_newest_frame_wins_and_drops_are_counted(live, camera):
     assert published < 40
 
 
-def test_silence_is_explained_and_any_publisher_is_followed(clean):
-    with running() as live:
-        fields = layouts.SAME["clean"]()
-        first, second = (live.node.create_publisher(live.cloud_type, name, 1) for name in ("left", "right"))
-        message, _ = live.status(f"nothing arrives on {live.namespace}/points")
-        assert f"{live.namespace}/left, {live.namespace}/right" in message
-        live.node.destroy_publisher(second)
-        live.until(lambda: live.got["detections"], meanwhile=lambda: live.send(first, fields))
-        assert f"listening to {live.namespace}/left" in live.log()
-        for qos in (qos_profile_sensor_data, 5, qos_profile_sensor_data):
-            publisher, since = live.node.create_publisher(live.cloud_type, "points", qos), live.stamp
-            answers = live.until(
-                lambda since=since: [m for m in live.got["detections"] if nanoseconds(m.header.stamp) > since],
-                meanwhile=lambda publisher=publisher: live.send(publisher, fields),
-            )
-            scenes.assert_same(found_in(answers[0]), clean)
-            live.node.destroy_publisher(publisher)
+def test_a_real_kinect_frame_gives_what_detect_gives(live, camera, shared, cli):
+    path = shared / "tum_office.pcd"
+    live.restart()
+    fields = message_fields(read_cloud(path))
+    detections = live.until_answered(lambda: live.send(camera, fields, frame="kinect"))
+    listed = json.loads(cli("detect", path, "--json")[1])["objects"]
+    scenes.assert_same(found_in(detections), [(each["label"], np.array(each["center"])) for each in listed], 0.005)
