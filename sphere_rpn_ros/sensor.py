@@ -39,7 +39,7 @@ class Sensor:
         self._named: str = node.resolve_topic_name(name)
         is_default = self._named == node.resolve_topic_name(DEFAULT_POINTS, only_expand=True)
         self._may_adopt = is_default and len(pipeline.settings.sensors) == 1 and camera is None
-        self.topic = self._named  # whose messages become frames
+        self.topic: str = self._named  # whose messages become frames
         self._since = time.monotonic()
         self._subscriptions: dict[str, Subscription] = {}
         self._pairing: RgbdPairing | None = None

@@ -25,7 +25,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--furniture", type=Path, metavar="DIR", help="Sweet Home 3D libraries, to add to the parametric furniture"
     )
     parser.add_argument("--kind", help="only this kind of room, such as office or open_plan")
-    parser.add_argument("--camera", choices=("structured", "stereo", "dense_stereo", "filled"), help="only this kind of depth camera")
+    parser.add_argument(
+        "--camera", choices=("structured", "stereo", "dense_stereo", "filled"), help="only this kind of depth camera"
+    )
     parser.add_argument("--people", action="store_true", help="put people in every room, and look at them")
     parser.add_argument("--held-out", action="store_true", help="use the meshes that are kept out of training")
     parser.add_argument("--bag", action="store_true", help="write a ROS 2 bag of one room, with truth.yaml")

@@ -129,13 +129,13 @@ def _sum_bands(
             x, y, z = points[row, 0], points[row, 1], points[row, 2]
             along = x * u + y * v + z * w
             index = np.uint32(min(max(along * (1 / STEP) + offset, 0.0), bins - 1.0) + 1)
-            surfel = np.uint32(surfel_of_point[row])
-            sums[index, kinds[surfel]] += area_of_point[surfel] * (stride / _SMALL_AREA)
+            own = np.uint32(surfel_of_point[row])
+            sums[index, kinds[own]] += area_of_point[own] * (stride / _SMALL_AREA)
             sums[index, _SHARE] += share
             sums[index, _NEAR_SHARE] += 4 * share / (0.3 + abs(x * x + y * y + z * z - along * along))
-        for index in range(bins):
+        for below in range(bins):
             for kind in range(_KINDS):
-                sums[index + 1, kind] += sums[index, kind]
+                sums[below + 1, kind] += sums[below, kind]
 
         for height in range(_HEIGHTS):
             start = 0

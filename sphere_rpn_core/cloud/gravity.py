@@ -99,7 +99,7 @@ def gravity_hypotheses(xyz: Array, up: Up = "auto", floor: float | None = None) 
 
     if floor is None:
         return [frame_on(surfaces, found) for found in floors]
-    given_floors = [Floor(found.up, floor - surfaces.origin @ found.up, seen=False) for found in floors]
+    given_floors = [Floor(found.up, floor - float(surfaces.origin @ found.up), seen=False) for found in floors]
     return [frame_on(surfaces, given, FloorSource.GIVEN) for given in given_floors]
 
 
@@ -121,7 +121,7 @@ def likely_floors(
     return floors
 
 
-def log_odds_of_ups(scores: list[FloorScores]) -> Array:
+def log_odds_of_ups(scores: Sequence[FloorScores]) -> Array:
     """(U,) over all heights, with 0 for the likeliest height of all."""
     log_odds = np.array([own.log_odds for own in scores])
     return np.asarray(np.log(np.exp(log_odds - log_odds.max()).sum(1) + 1e-300))

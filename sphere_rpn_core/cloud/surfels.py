@@ -103,10 +103,10 @@ def _fit_planes(points: Array, surfel_of_point: Array, count: int) -> tuple[Arra
     sums = np.zeros((count, 10))
     for point in range(len(points)):
         x, y, z = points[point, 0], points[point, 1], points[point, 2]
-        row = np.uint32(surfel_of_point[point])
+        surfel = np.uint32(surfel_of_point[point])
         terms = (1.0, x, y, z, x * x, y * y, z * z, x * y, x * z, y * z)
         for column in range(10):
-            sums[row, column] += terms[column]
+            sums[surfel, column] += terms[column]
 
     centers = np.empty((count, 3))
     normals = np.zeros((count, 3))

@@ -95,7 +95,7 @@ def _usual_up(surfaces: Surfaces) -> Array:
     along_z = surfaces.gaze[2] / (np.linalg.norm(surfaces.gaze) + 1e-9)
     if is_camera(surfaces) and not -_ALONG_AXIS_COSINE < along_z < OPTICAL_COSINE:
         return np.asarray(np.sign(along_z) * _OPTICAL_UP)
-    return np.eye(3)[2]
+    return np.array([0.0, 0.0, 1.0])
 
 
 def _degrees(cosines: Array) -> Array:
@@ -110,7 +110,7 @@ def _flat_normals(surfaces: Surfaces) -> tuple[Array, Array]:
 
 def _axes_about(normals: Array, weights: Array, axis: Array, ahead: Array) -> Array:
     """(3, 3) rotation with `axis` last. Its first row is the surfaces' own axis that is nearest to `ahead`."""
-    first = ahead - (ahead @ axis) * axis
+    first: Array = ahead - (ahead @ axis) * axis
     if first @ first < 0.01:
         other = np.eye(3)[np.abs(axis).argmin()]
         first = other - (other @ axis) * axis

@@ -62,7 +62,7 @@ def _runs(xyz: Array, offsets: tuple[int, ...], count: int) -> Array:
     rows = np.arange(min(count, starts)) * 2654435761 % max(starts, 1)
     runs = xyz[np.add.outer(offsets, rows)].astype(float)
     sizes = np.abs(runs) @ np.ones(3)
-    return runs[:, ((sizes > 0) & (sizes < 1e12)).all(0)]
+    return np.asarray(runs[:, ((sizes > 0) & (sizes < 1e12)).all(0)])
 
 
 def _median(values: Array) -> Array:

@@ -31,4 +31,4 @@ def connected_components(points: Array, cell: float) -> Array:
                     stack[waiting] = neighbor
                     waiting += 1
         components += 1
-    return component[cell_of_point]
+    return np.asarray(component[cell_of_point])

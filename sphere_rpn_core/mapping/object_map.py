@@ -176,7 +176,7 @@ class ObjectMap:
             self.frame = stored.frame
             self._ids.upcoming = max(self._ids.upcoming, stored.next_id)
             self._tracker = tracker
-            self._objects = objects
+            self._objects: dict[int, MappedObject] = objects
             self._loaded_classes = {estimate.label for estimate in stored.objects}
             self._list_reported()
 
@@ -184,7 +184,7 @@ class ObjectMap:
         self._restarts += 1
         self._tracker = Tracker(self._ids, self._traits_of)
         self._movers = MoverTracker(self._ids)
-        self._objects: dict[int, MappedObject] = {}
+        self._objects = {}
         self._reported: list[MappedObject] = []
 
     def _follow_time(self, posed: PosedFrame) -> bool:

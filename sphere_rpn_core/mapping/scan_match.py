@@ -61,4 +61,4 @@ class ScanMatcher:
 def _counts(transforms: Array, points: Array, seen_by: Observation) -> Array:
     """(2, T): after each of the transforms, how many points fall on surfaces and how many in free space."""
     moved = points @ transforms[:, :3, :3].transpose(0, 2, 1) + transforms[:, None, :3, 3]
-    return np.array(seen_by.visibility(moved)).sum(2)
+    return np.asarray(np.sum(seen_by.visibility(moved), axis=2))

@@ -7,6 +7,7 @@ import numpy as np
 from ..mapping.snapshot import MappedObject, Snapshot
 from ..overlay.draw import draw_overlay
 from ..sensors.frame import DetectedFrame
+from ..util.arrays import Array
 from ..util.time import SECOND
 from . import markers
 from .builders import Message, header_of
@@ -59,7 +60,7 @@ class Display:
         return markers.frame_markers(list(self._newest.values()), self._mapped)
 
     def map_markers(self, head: Message) -> Message:
-        ground = np.eye(4)
+        ground: Array = np.eye(4)
         if (followed := self.followed) and followed.posed.to_fixed is not None:
             ground = followed.posed.to_fixed @ ground_pose(followed.posed)
         return markers.map_markers(head, self._mapped, ground)

@@ -40,7 +40,7 @@ class Pipeline:
         self._ground = GroundTracker()
         self.poses = PoseLookup(self.transforms, self._ground)
         self.map = ObjectMap(detector.traits, settings.odom_frame, settings.map_frame)
-        self.navigator = Navigator(detector.object_classes)
+        self.navigator = Navigator(detector.object_classes, settings.map_frame)
         self._accumulators: dict[str, Accumulator] = defaultdict(Accumulator)
         self.configure(settings)
 

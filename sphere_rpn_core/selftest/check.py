@@ -155,7 +155,7 @@ class Check:
                 raise CheckFailedError(f"a result changed: {difference}")
             return taken
 
-        with ThreadPoolExecutor(1, initializer=tune_process, initargs=[torch.get_num_threads()]) as worker:
+        with ThreadPoolExecutor(1, initializer=tune_process, initargs=(torch.get_num_threads(),)) as worker:
             passes = (worker.submit(one_pass, view).result() for view in cycle(range(len(requests))))
             list(islice(passes, len(requests)))  # a new thread gets buffers of its own
             before = megabytes_in_use(detector.engine.device)

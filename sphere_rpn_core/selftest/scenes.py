@@ -95,7 +95,7 @@ def _cast(origin: Array, directions: Array, pieces: list[_Piece]) -> tuple[Array
     axis = np.zeros(len(depth), np.int32)
     for index, each in enumerate(pieces):
         for part in each.parts:
-            low, high = (np.float32(corner - origin)[:, None] * inverse for corner in part)
+            low, high = ((corner - origin).astype(np.float32)[:, None] * inverse for corner in part)
             entries = np.minimum(low, high)
             entry = entries.max(0)
             hit = np.flatnonzero((entry > 0) & (entry < depth) & (entry <= np.maximum(low, high).min(0)))

@@ -52,13 +52,13 @@ class GroundTracker:
         scores = score_floors(surfaces, ups)
         costs = up_costs(surfaces, ups) + memory.up.update(scores)
         anchor = np.zeros(3) if surfaces.has_sensor else -surfaces.origin
-        priors = [memory.under_sensor.prior(own, anchor @ own.up) for own in scores]
+        priors = [memory.under_sensor.prior(own, float(anchor @ own.up)) for own in scores]
         best, *others = likely_floors(surfaces, scores, costs, priors)
 
         if not memory.up.is_latest(best.up):
             memory.under_sensor = HeightFilter()
         memory.up.up = best.up
-        gravity_frame = frame_on(surfaces, *memory.under_sensor.update(best, anchor @ best.up))
+        gravity_frame = frame_on(surfaces, *memory.under_sensor.update(best, float(anchor @ best.up)))
         if not others or len(memory.up.votes) >= _VOTES_NEEDED:
             return gravity_frame, ()
         return gravity_frame, (gravity_frame, *(frame_on(surfaces, other) for other in others))

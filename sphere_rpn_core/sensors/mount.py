@@ -53,7 +53,7 @@ class Mount:
         base = robot.base - surfaces.origin
         if self._is_due(robot):
             floor = _measure(surfaces, robot, base)
-            base_height = base @ floor.up - floor.height
+            base_height = float(base @ floor.up) - floor.height
             is_near_floor = base_height < (_MAX_BASE_HEIGHT if floor.seen else _USUAL_BASE_HEIGHT)
             if not (is_near_floor or self._measurements or robot.base_on_floor):
                 return None
@@ -93,7 +93,7 @@ def _measure(surfaces: Surfaces, robot: RobotPose, base: Array) -> Floor:
     if _angle(up, robot.up) > _MAX_MOUNT_TILT:
         up = robot.up
     scores = score_floors(surfaces, up[None])[0]
-    base_heights = base @ up - scores.heights
+    base_heights: Array = base @ up - scores.heights
     if robot.base_on_floor:
         prior = np.where(np.abs(base_heights) < _MAX_MOUNT_ERROR, 0, -_IMPOSSIBLE)
     else:
@@ -104,7 +104,7 @@ def _measure(surfaces: Surfaces, robot: RobotPose, base: Array) -> Floor:
     floor = _top_of_step(surfaces, floor, base) or floor
     base_height = base @ floor.up - floor.height
     is_possible = -_MAX_MOUNT_ERROR < base_height < (_MAX_MOUNT_ERROR if robot.base_on_floor else np.inf)
-    return floor._replace(seen=floor.seen and is_possible)
+    return floor._replace(seen=floor.seen and bool(is_possible))
 
 
 def _top_of_step(surfaces: Surfaces, floor: Floor, base: Array) -> Floor | None:
@@ -126,7 +126,7 @@ def _is_level(surfaces: Surfaces, normal: Array, up: Array) -> bool:
     """Whether a plane's tilt against the transforms' `up` is the mount's error. Unlike a ramp, it tilts walls."""
     tilt = _angle(normal, up)
     if not _MAX_SWAY_TILT < tilt < _MAX_MOUNT_TILT:
-        return tilt < _MAX_MOUNT_TILT
+        return bool(tilt < _MAX_MOUNT_TILT)
     surfels = surfaces.surfels
     leans = np.minimum(np.abs(surfels.normal @ np.array([normal, up]).T), _MAX_MOUNT_TILT)
     against_plane, against_transforms = surfels.points @ leans
@@ -134,4 +134,4 @@ def _is_level(surfaces: Surfaces, normal: Array, up: Array) -> bool:
 
 
 def _angle(first: Array, second: Array) -> float:
-    return float(np.arccos(min(first @ second, 1)))
+    return float(np.arccos(min(float(first @ second), 1)))

@@ -22,7 +22,7 @@ def in_optical_axes(frame: Frame) -> Frame:
     for axis, values in {"x": -left, "y": -up, "z": forward}.items():
         column = turned.field(axis)
         assert column is not None
-        column.flat = values
+        column.flat[:] = values
     return replace(frame, cloud=turned)
 
 

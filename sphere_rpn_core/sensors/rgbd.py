@@ -132,7 +132,7 @@ class RgbdCloud(Cloud):
         return now < self.color_deadline
 
     @cached_property
-    def records(self) -> Array:  # type: ignore[override]
+    def records(self) -> Array:
         lens = self._points[1]
         return self.xyz.view(_XYZ).reshape(lens.height, lens.width)
 
@@ -187,7 +187,7 @@ class RgbdCloud(Cloud):
         depth_frame = self._depth.header.frame_id
         color_frame = self.color.header.frame_id
         is_located = transforms.connects(color_frame, depth_frame)
-        to_color = np.eye(4)
+        to_color: Array = np.eye(4)
         if is_located:
             between = transforms.lookup(color_frame, depth_frame, self.stamp, nearest=True)
             to_color = self._streams.to_optical(color_frame) @ between @ self._to_optical.T

@@ -140,8 +140,9 @@ def list_present(_: Any, values: Any, length: Any, kept: Any, indices: Any) -> A
                 )
                 present = builder.icmp_signed(">=", value, splat(WORDS, 0))
                 compress = "llvm.x86.avx512.mask.compress.v16i32"
-                packed = [call(builder, compress, WORDS, vector, vector, present) for vector in (value, index)]
-                append(*packed, builder.ctpop(builder.bitcast(present, _I16)))
+                packed_value = call(builder, compress, WORDS, value, value, present)
+                packed_index = call(builder, compress, WORDS, index, index, present)
+                append(packed_value, packed_index, builder.ctpop(builder.bitcast(present, _I16)))
         with for_range(builder, length, start=builder.mul(vectors, I64(LANES))) as loop:
             value = load(builder, element(values, loop.index), 0, I32)
             append(value, builder.trunc(loop.index, I32), builder.icmp_signed(">=", value, I32(0)))

@@ -78,7 +78,7 @@ def neighbors(cells: Array, parents: Array, parent_neighbors: Array, children: A
     """Each neighbor is a child of one of the parent's neighbors, so nothing is searched for."""
     table = np.empty((27, len(cells)), np.int32)
     for block in prange(-(-len(cells) // _TABLE_BLOCK)):
-        first = np.int64(block) * _TABLE_BLOCK
+        first = int(np.int64(block)) * _TABLE_BLOCK
         rows = range(first, min(len(cells), first + _TABLE_BLOCK))
         _neighbors_of_block(rows, cells, parents, parent_neighbors, children, table)
     return table
