@@ -7,11 +7,12 @@ import time
 
 import numpy as np
 
-from benchmarks.views import views
 from sphere_rpn_core.classes import default_traits
 from sphere_rpn_core.geometry.boxes import Box
 from sphere_rpn_core.mapping.snapshot import MappedObject, Snapshot
 from sphere_rpn_core.simulation.robot import SimulatedRobot
+
+from .room import lap
 
 OBJECTS = 5000
 SPACING = 1.4  # metres between them
@@ -27,7 +28,7 @@ def milliseconds(function, *arguments):
 def obstacles(robot, width, height):
     """A lap of a furnished room with odometry, so that the memory is full and free space is recorded."""
     times = []
-    for frame in views(width, height, 8):
+    for frame in lap(width, height, 8):
         links = [("odom", "base_footprint", frame.odometry), ("base_footprint", "camera", frame.mount)]
         for _ in range(REPEATS):
             posed = robot.pose(frame.sample, links)

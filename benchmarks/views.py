@@ -7,17 +7,14 @@ import numpy as np
 
 from sphere_rpn_core.cloud.lens import Lens
 from sphere_rpn_core.geometry.rigid import planar_pose
-from sphere_rpn_core.simulation.rooms.furnish import furnished_room
-from sphere_rpn_core.simulation.rooms.library import Library
-from sphere_rpn_core.simulation.rooms.rng import Rng
-from sphere_rpn_core.simulation.rooms.sensors import Camera
-from sphere_rpn_core.simulation.tour import CAMERA_FRAME, Tour
+from sphere_rpn_core.simulation.tour import CAMERA_FRAME
 from sphere_rpn_core.util.time import SECOND
 from sphere_rpn_ros.convert import filled, message_type
 
+from .room import FIELD_OF_VIEW, lap
+
 FORMS = ("cloud", "images", "compressed")
 COLOR_FRAME = "color_optical_frame"
-_FIELD_OF_VIEW = 75  # degrees
 _BASELINE = 0.015  # metres between the two lenses, so that color has to be registered
 
 
@@ -27,10 +24,7 @@ class View(NamedTuple):
 
 
 def views(form, width, height, count):
-    """From places round the room."""
-    rng = Rng(3)
-    room = furnished_room(rng, Library({}), "living_room")
-    return [_view(frame, form) for frame in Tour(room, rng, Camera(width, height, _FIELD_OF_VIEW)).lap(count)]
+    return [_view(frame, form) for frame in lap(width, height, count)]
 
 
 def input_parameter(form):
@@ -77,7 +71,7 @@ def _image(frame_id, pixels, encoding):
 
 
 def _info(frame_id, height, width):
-    focal = width / 2 / np.tan(np.radians(_FIELD_OF_VIEW) / 2)
+    focal = width / 2 / np.tan(np.radians(FIELD_OF_VIEW) / 2)
     lens = Lens(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
     return _message("CameraInfo", frame_id, {"height": height, "width": width, "k": lens.matrix.ravel()})
 
