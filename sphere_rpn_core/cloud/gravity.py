@@ -43,7 +43,8 @@ class GravityFrame(NamedTuple):
     def matrix(self) -> Array:
         """(4, 4) from the cloud's coordinates into the gravity-aligned frame."""
         matrix = np.eye(4)
-        matrix[:3, :3], matrix[:3, 3] = self.rotation, -self.rotation @ self.origin
+        matrix[:3, :3] = self.rotation
+        matrix[:3, 3] = -self.rotation @ self.origin
         return matrix
 
     @property

@@ -102,7 +102,8 @@ def _camera_from_rows(xyz: Array) -> Array | None:
     for _ in range(_REWEIGHTINGS):
         axes = np.linalg.eigh((normals.T * weights) @ normals)[1]
         weights = _robust_weights(normals @ axes[:, 0])
-    along_rows, across = axes[:, 0], axes[:, 1:]
+    along_rows = axes[:, 0]
+    across = axes[:, 1:]
     on_line = across @ _robust_solve(normals @ across, (normals * points).sum(1), weights)
 
     rays = (points - on_line) @ across

@@ -83,7 +83,8 @@ def _by_frequency(frames: Counter[str]) -> Callable[[str], tuple[int, int]]:
 
 
 def outcome_json(outcome: Outcome, frame_id: str) -> dict[str, Any]:
-    true, detected = outcome.true, outcome.detected
+    true = outcome.true
+    detected = outcome.detected
     return {
         "outcome": outcome.kind,
         "frame_id": frame_id,

@@ -93,7 +93,8 @@ class KeepoutMask:
         if drawn or self._extent is None:
             self._bounds[0] = np.minimum(self._bounds[0], np.floor(places.min(0) / _EXTENT_STEP - 0.5) * _EXTENT_STEP)
             self._bounds[1] = np.maximum(self._bounds[1], np.ceil(places.max(0) / _EXTENT_STEP + 0.5) * _EXTENT_STEP)
-        (x, y), size = self._bounds[0], self._bounds[1] - self._bounds[0]
+        (x, y) = self._bounds[0]
+        size = self._bounds[1] - self._bounds[0]
         resolution = _RESOLUTION * float(np.ceil(size.max() / _RESOLUTION / _MAX_SIDE))
         columns, rows = np.ceil(size / resolution).astype(int)
         return Extent((float(x), float(y)), resolution, (int(rows), int(columns)))

@@ -91,7 +91,8 @@ def _follow(z: Array, counts: Array, solidity: Array, cell: Array) -> tuple[Arra
         band = _band(ring)
         for sector in range(SECTORS):
             if cells.first[sector, ring] >= 0:
-                level, gap = ground[sector, ring], RING * (ring - last_ring[sector])
+                level = ground[sector, ring]
+                gap = RING * (ring - last_ring[sector])
                 found = _continued(cells, sector, ring, level, band, gap)
                 if np.isnan(found) and _is_ramp(lowest[sector, ring:-1][:_RAMP_RINGS], level, gap, band):
                     found = lowest[sector, ring]
@@ -112,7 +113,8 @@ def _spread_sideways(cells: _Cells, ring: int, band: float, ground: Array, seen:
     width = 2 * np.pi * RING * ring / SECTORS
     for turn in (1, -1):
         for step in range(SECTORS + 1):
-            sector, before = turn * step % SECTORS, turn * (step - 1) % SECTORS
+            sector = turn * step % SECTORS
+            before = turn * (step - 1) % SECTORS
             if seen[before, ring] and not seen[sector, ring]:
                 found = _continued(cells, sector, ring, ground[before, ring], band, width)
                 if not np.isnan(found):

@@ -55,7 +55,8 @@ def outcome_rows(entries: list[Figures]) -> Rows:
     by_frame = any("frames" in entry for entry in entries)
     rows = [["no.", "outcome", "truth", "detected", "position", *(["frames"] if by_frame else [])]]
     for number, entry in enumerate(entries, 1):
-        true, detected = entry["truth"], entry["detection"]
+        true = entry["truth"]
+        detected = entry["detection"]
         row = [
             str(number),
             entry["outcome"],

@@ -27,7 +27,8 @@ class Accumulator:
 
     def accumulate(self, posed: PosedFrame, frames: int) -> tuple[Array, Array | None]:
         """The frame's own points and colours, followed by those of the frames before it."""
-        xyz, rgb = posed.frame.cloud.xyz, posed.frame.cloud.rgb
+        xyz = posed.frame.cloud.xyz
+        rgb = posed.frame.cloud.rgb
         if frames == 1 or posed.to_odom is None:
             self._recent.clear()
             return xyz, rgb

@@ -136,7 +136,8 @@ def _with_holes(view: LabeledView, rng: Generator) -> LabeledView:
     picture = view.picture
     height, width, _ = picture.pixels.shape
     field = ndimage.zoom(rng.normal(size=(rng.integers(5, 20),) * 2), 6, order=1)
-    rows, columns = np.arange(height) * len(field) // height, np.arange(width) * len(field) // width
+    rows = np.arange(height) * len(field) // height
+    columns = np.arange(width) * len(field) // width
     known = (field < rng.uniform(0.6, 1.3))[rows][:, columns]
 
     def kept(positions: Array) -> Array:

@@ -53,7 +53,8 @@ def window(rng: Rng, width: float, sill: float, top: float) -> Shape:
     if rng.chance(0.6):
         shape.frame((-0.07, -0.02, sill - 0.07), (width + 0.07, y, top + 0.07), 0.075, trim)
     shape.box((-0.03, -rng(0, 0.08), sill - 0.03), (width + 0.03, y, sill + 0.005), trim)
-    xs, zs = np.linspace(0, width, max(1, round(width / rng(0.4, 1))) + 1), np.linspace(sill, top, rng.count(2, 3))
+    xs = np.linspace(0, width, max(1, round(width / rng(0.4, 1))) + 1)
+    zs = np.linspace(sill, top, rng.count(2, 3))
     for left, right in pairwise(xs):
         for bottom, upper in pairwise(zs):
             shape.frame((left, y - 0.03, bottom), (right, y + 0.02, upper), 0.035, trim)
@@ -125,7 +126,8 @@ def worktop(rng: Rng, length: float, depth: float, paint: Material, top: Materia
     if basin is None:
         shape.box((0, -depth, under), (length, 0, height), top)
         return shape
-    x, y = min(rng(0.22, 0.3 if basin == "white" else 0.42), length / 2 - 0.04), (depth - 0.18) / 2
+    x = min(rng(0.22, 0.3 if basin == "white" else 0.42), length / 2 - 0.04)
+    y = (depth - 0.18) / 2
     middle = rng(x + 0.04, length - x - 0.04)
     square = rng.pick([0.1, 0.6]) if basin == "white" else 0.75
     center = (middle, -depth / 2 - 0.02, height)

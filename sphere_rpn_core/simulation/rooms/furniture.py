@@ -210,7 +210,9 @@ def armchair(rng: Rng) -> Shape:
 def bed(rng: Rng) -> Shape:
     shape = Shape.of("bed")
     wood = material(rng, CASEWORK + " fabric")
-    x, y, height = rng.pick([0.48, 0.7, 0.76, 0.8, 0.95]), rng(0.95, 1.05), rng(0.4, 0.72)
+    x = rng.pick([0.48, 0.7, 0.76, 0.8, 0.95])
+    y = rng(0.95, 1.05)
+    height = rng(0.4, 0.72)
     shape.legs(2 * x, 2 * y, 0.25, 0.06, wood)
     shape.box((-x, -y, rng(0, 0.2)), (x, y, height - 0.2), wood)
     shape.cushion((-x, -y, height - 0.25), (x, y, height - 0.02), material(rng, "white fabric"), 0.15)
@@ -238,7 +240,9 @@ def bed(rng: Rng) -> Shape:
 def bookshelf(rng: Rng) -> Shape:
     shape = Shape.of("bookshelf")
     paint = material(rng, CASEWORK)
-    x, y, height = rng(0.3, 1.1), rng(0.13, 0.2), rng.pick([rng(0.8, 1.4), rng(1.7, 2.3), rng(1.7, 2.3)])
+    x = rng(0.3, 1.1)
+    y = rng(0.13, 0.2)
+    height = rng.pick([rng(0.8, 1.4), rng(1.7, 2.3), rng(1.7, 2.3)])
     for side in np.linspace(-x, x - 0.025, 2 + int(x / 0.5)):
         shape.box((side, -y, 0), (side + 0.025, y, height), paint)
     if rng.chance(0.8):
@@ -317,7 +321,9 @@ def sink(rng: Rng) -> Shape:
 def bathtub(rng: Rng, length: float | None = None) -> Shape:
     shape = Shape.of("bathtub")
     china = material(rng, "white")
-    x, y, height = (length or rng(1.5, 1.8)) / 2, rng(0.36, 0.42), rng(0.36, 0.58)
+    x = (length or rng(1.5, 1.8)) / 2
+    y = rng(0.36, 0.42)
+    height = rng(0.36, 0.58)
     u, v = np.meshgrid(np.linspace(-1, 1, 30), np.linspace(-1, 1, 20))
     inside = 1 - ((u / 0.92) ** 6 + (v / 0.8) ** 4)
     shape.sheet(np.dstack([u * x, v * y, height - (height - 0.06) * np.sqrt(inside.clip(0))]), china)
