@@ -56,7 +56,7 @@ def inputs(tmp_path_factory):
 
 @pytest.mark.parametrize(
     "page",
-    [p for p in PAGES if re.search(r"^sphere-rpn |```python", p.read_text(), re.MULTILINE)],
+    [p for p in PAGES if re.search(r"^ *sphere-rpn |```python", p.read_text(), re.MULTILINE)],
     ids=lambda p: p.name,
 )
 def test_examples_run(page, inputs, cli, tmp_path, monkeypatch):
@@ -64,7 +64,7 @@ def test_examples_run(page, inputs, cli, tmp_path, monkeypatch):
     for code in blocks(page, "python"):
         exec(code, scope := {})
         assert scope["found"].objects
-    for line in re.findall(r"^sphere-rpn (.*)", "".join(blocks(page, "sh")), re.MULTILINE):
+    for line in re.findall(r"^ *sphere-rpn (.*)", "".join(blocks(page, "sh")), re.MULTILINE):
         words = shlex.split(re.sub(r"--(minutes|furniture) \S+|--held-out", "", line), comments=True)
         if words[0] == "teach":
             outline_the_middle(Path(words[1]))

@@ -10,15 +10,13 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import yaml
-
-from ..classes import Traits, known_class
 from ..errors import InputError
 from ..util.files import atomic_write
 from ..util.text import printable
 from .options import add_detector_options, add_overwrite_option, load_detector
 
 if TYPE_CHECKING:
+    from ..classes import Traits
     from ..teaching.held_out import Score
 
 
@@ -64,7 +62,10 @@ def run(options: Namespace) -> None:
         print(printable(str(sheet)))
 
 
-def _with_traits(traits: dict[str, Traits], typed: list[str]) -> dict[str, Traits]:
+def _with_traits(traits: dict[str, "Traits"], typed: list[str]) -> dict[str, "Traits"]:
+    import yaml
+
+    from ..classes import known_class
     from ..data.description import with_stated_traits
 
     for item in typed:

@@ -69,7 +69,7 @@ def test_every_format_gives_the_same_and_names_a_cut(cli, detector, tmp_path, na
     path = write_any(tmp_path / name, form)
     status, out, _ = cli("detect", path, "--json")
     assert status == 0
-    assert list(json.loads(out)["objects"][0]) == ["label", "score", "center", "radius", "box", "points"]
+    assert list(json.loads(out)["objects"][0]) == ["label", "score", "center", "radius", "box", "front", "points"]
     assert np.array_equal(read_cloud(path).rgb, room().rgb)
     scenes.assert_same(printed(out), scenes.places(detector.detect(room().xyz, room().rgb).objects))
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])

@@ -56,7 +56,7 @@ def text_records(
     def texts() -> Iterator[str]:
         nonlocal last
         for last in lines:
-            yield last[1]
+            yield last[1].partition(COMMENT)[0]
 
     # Some programs write whole numbers as 255.0, so every number is parsed as a float first.
     kinds = {name: layout[name] for name in layout.names or ()}
@@ -64,7 +64,7 @@ def text_records(
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # that there are no rows
-            table = np.loadtxt(texts(), parsed, comments=COMMENT, delimiter=separator, quotechar='"', ndmin=1)
+            table = np.loadtxt(texts(), parsed, comments=None, delimiter=separator, quotechar='"', ndmin=1)
     except ValueError as error:
         number, text = last
         values = sum(int(np.prod(kind.shape)) for kind in kinds.values())
