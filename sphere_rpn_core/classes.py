@@ -52,7 +52,8 @@ _TRAITS = {
     "person": Traits(moves=True, stands_on_floor=True),
 }
 OBJECT_CLASSES = tuple(_TRAITS)
-STRUCTURE_CLASSES = ("wall", "floor")
+FLOOR_CLASS = "floor"
+STRUCTURE_CLASSES = ("wall", FLOOR_CLASS)
 CATCH_ALL_CLASS = "clutter"
 BACKGROUND_CLASSES = (*STRUCTURE_CLASSES, CATCH_ALL_CLASS)
 VAGUE_CLASSES = ("other_furniture", CATCH_ALL_CLASS)  # these do not say what a thing is

@@ -13,8 +13,10 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from .classes import FLOOR_CLASS
 from .cloud.checks import checked_colors, checked_points
 from .cloud.gravity import GravityFrame, Up, gravity_hypotheses, near_origin
+from .cloud.labeled_floor import with_labeled_floor
 from .geometry.downsample import odd_stride
 from .model.decode import Decoded, decode
 from .model.host_copy import flattened, restored
@@ -117,12 +119,11 @@ class Detector:
         gravity_frames, scans = zip(*map(self.align, requests), strict=True)
         with self._one_at_a_time, self.engine.watching_device(), torch.inference_mode():
             views = [self._view(*parts) for parts in zip(requests, gravity_frames, scans, strict=True)]
-            decoded = self._decode(scans, views)
-        point_ranges = pairwise(np.cumsum([0, *(len(scan.xyz) for scan in scans)]))
-        return [
-            detections_of(self._config, decoded, scan, slice(*points), gravity_frames[scan], threshold)
-            for scan, points in enumerate(point_ranges)
-        ]
+            detections = self._detections(gravity_frames, scans, views, threshold)
+            for index, view in enumerate(views):
+                if view and view.gravity_frame.floor is None:
+                    detections[index] = self._on_labeled_floor(requests[index], view, detections[index], threshold)
+        return detections
 
     def align(self, request: Request) -> tuple[GravityFrame, Scan]:
         """Checks a request, and finds its gravity-aligned frame."""
@@ -160,6 +161,27 @@ class Detector:
         else:
             picture = request.picture.upright(gravity_frame.up)
         return None if picture is None else View(picture, image_model.features(picture.pixels), gravity_frame)
+
+    def _detections(
+        self, frames: Sequence[GravityFrame], scans: Sequence[Scan], views: Sequence[View | None], min_score: float
+    ) -> list[Detections]:
+        decoded = self._decode(scans, views)
+        point_ranges = pairwise(np.cumsum([0, *(len(scan.xyz) for scan in scans)]))
+        return [
+            detections_of(self._config, decoded, scan, slice(*points), frames[scan], min_score)
+            for scan, points in enumerate(point_ranges)
+        ]
+
+    def _on_labeled_floor(self, request: Request, view: View, found: Detections, min_score: float) -> Detections:
+        """The picture may show a floor that geometry missed, such as a shiny one. Then the points are read again."""
+        if FLOOR_CLASS not in self.classes:
+            return found
+        xyz = checked_points(request.xyz)
+        frame = with_labeled_floor(view.gravity_frame, xyz, found.semantic, self.classes.index(FLOOR_CLASS))
+        if frame is None:
+            return found
+        _, scan = self.align(request._replace(gravity_frame=frame))
+        return self._detections([frame], [scan], [view._replace(gravity_frame=frame)], min_score)[0]
 
     def _decode(self, scans: Sequence[Scan], views: Sequence[View | None]) -> Decoded:
         config = self.network.config

@@ -11,6 +11,7 @@ from .floor_scores import FloorScores
 from .surfaces import Surfaces, quantile
 
 _SURE = 0.7  # the probability from which a plane is called the floor
+_LIKELY = 0.5  # the probability from which higher rivals do not count against it
 _PLAIN = 0.3  # the probability, without a prior, from which a rough surface may be that plane
 _EXPECTED = 3.0  # log-odds from which a prior vouches for a height, whatever shows under it
 _UNDER = 0.12  # metres
@@ -51,7 +52,9 @@ def choose_floor(
     best = int(np.argmax(around + chances))
     is_expected = np.ptp(prior) > 0 and np.asarray(prior)[best] - np.min(prior) > _EXPECTED
     highest = np.inf if is_expected else float(quantile(surfaces.few_points @ scores.up, _MAX_UNDER_GUESS)) + _UNDER
-    if around[best] * chance_of_up >= _SURE:
+    # Of two planes the lower is the safe choice, since the upper then is an obstacle.
+    sureness = chances[max(best - _NEAR, 0) :].sum() if around[best] >= _LIKELY else around[best]
+    if sureness * chance_of_up >= _SURE:
         is_plain = _softmax(scores.log_odds)[max(best - _NEAR, 0) : best + _NEAR + 1].sum() >= _PLAIN
         plane = fit_floor(surfaces, scores.up, scores.heights[best], may_tilt, flat_only=not is_plain)
         if plane is not None and not is_expected and _is_furniture(surfaces, plane):

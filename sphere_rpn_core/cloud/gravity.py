@@ -26,6 +26,7 @@ _MIN_CHANCE_OF_UP = 0.1  # for a direction to stay among the hypotheses
 
 class FloorSource(Enum):
     CLOUD = "seen in this cloud"
+    LABELS = "recognised in the picture"
     MEMORY = "remembered from earlier clouds"
     TRANSFORMS = "taken from the robot's frame"
     GIVEN = "given"

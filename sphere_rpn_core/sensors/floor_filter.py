@@ -11,8 +11,9 @@ from ..util.arrays import Array
 
 SAME_HEIGHT = 0.12  # metres by which the floor may move from one frame to the next, and still be the same
 _HEIGHT_DEVIATION = 0.07  # metres
-_FIRST_TRUST = 5.0  # log-odds for the height at which the floor was seen once; each further sighting adds 1, up to...
-_MAX_TRUST = 13.0  # ...more than a table top that fills the view gains, and less than the floor of a room
+_FIRST_TRUST = 5.0  # log-odds for the height at which the floor was seen once
+_TRUST_STEP = 1.5  # which each further sighting adds, up to...
+_MAX_TRUST = 14.5  # ...more than a table top that fills the view gains, and less than the floor of a room
 _MAX_SHORTFALL = 4.0  # log-odds that one frame can hold against a direction
 _FRAME_WEIGHT = 0.15  # successive frames show the same, so each counts for little
 _UP_DECAY = 0.95  # from frame to frame
@@ -44,7 +45,7 @@ class HeightFilter:
         agrees = self._trust > 0 and abs(floor.height - remembered) < SAME_HEIGHT
         if floor.seen:
             self._under_anchor = anchor - floor.height
-            self._trust = min(self._trust + 1, _MAX_TRUST) if agrees else _FIRST_TRUST
+            self._trust = min(self._trust + _TRUST_STEP, _MAX_TRUST) if agrees else _FIRST_TRUST
             return floor, FloorSource.CLOUD
         if agrees:
             return floor._replace(height=remembered), FloorSource.MEMORY

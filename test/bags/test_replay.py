@@ -15,6 +15,7 @@ from sphere_rpn_core.bags.writer import writing_bag
 from sphere_rpn_core.cloud.checks import valid_points
 from sphere_rpn_core.cloud.pointcloud2 import from_message, message_fields
 from sphere_rpn_core.messages import builders, topics
+from sphere_rpn_core.simulation.robot import SimulatedRobot
 from sphere_rpn_core.util.time import SECOND, nanoseconds
 
 FRAMES = 4
@@ -63,7 +64,11 @@ def replayed(cli, bag, out, *options):
 
 @pytest.fixture(scope="module")
 def clean(detector):
-    return scenes.places(detector.detect(scenes.view().xyz, scenes.view().rgb, scenes.POSE[2, :3]).objects)
+    """What the pipeline finds in those frames when they come from no bag."""
+    robot = SimulatedRobot(detector, rate=1)
+    for _ in range(FRAMES):
+        [frame] = robot.pipeline.process([robot.pose(scenes.view(), [("odom", "eye", scenes.POSE)], "eye")])
+    return scenes.places(frame.found.objects)
 
 
 @pytest.mark.parametrize(

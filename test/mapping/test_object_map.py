@@ -145,9 +145,13 @@ def test_five_and_thirty_frames_a_second_agree():
             if step == 4:  # a fifth of a second is no evidence, however many frames it has
                 sample = detected_as(sample, sample.instance == SOFA, "bed", SOFA)
             robot.see(undetected(sample, SECOND_CHAIR) if step > 1 else sample, pose, times=rate // 5)
-        results.append([(each.hypotheses, each.box.as_json()) for each in mapped(robot).values()])
+        results.append(list(mapped(robot).values()))
     assert len(results[0]) == 2
-    assert results[0] == results[1]
+    for slow, fast in zip(*results, strict=True):
+        assert slow.hypotheses == fast.hypotheses
+        assert np.allclose(
+            slow.box.corners(), fast.box.corners(), rtol=0, atol=1e-4
+        )  # the floor settles frame by frame
 
 
 def test_two_cameras_do_not_double_the_evidence():
