@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>sphere_rpn_ros</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Tells an indoor robot which objects surround it: point clouds in; spheres, classes and labelled points out.</description>
   <maintainer email="maintainers@example.invalid">The sphere_rpn_ros maintainers</maintainer>
   <license>Apache-2.0</license>
