@@ -8,7 +8,8 @@ from launch import LaunchDescription
 
 
 def generate_launch_description() -> LaunchDescription:
-    detector, server = LaunchConfiguration("detector"), "sphere_rpn_keepout_info"
+    detector = LaunchConfiguration("detector")
+    server = "sphere_rpn_keepout_info"
     topics = {"filter_info_topic": [detector, "/keepout_info"], "mask_topic": [detector, "/keepout"]}
     return LaunchDescription(
         [

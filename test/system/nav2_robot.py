@@ -97,10 +97,14 @@ class Nav2Robot(Live):
             commands.append([Path(get_package_prefix(package), "lib", package, program), *arguments, *remap])
         with (self.folder / "nav2.log").open("w") as log:
             self._programs = [subprocess.Popen(command, stdout=log, stderr=log) for command in commands]
-        self.until(lambda: self.nav2_log().count("Managed nodes are active") == 2, _PATIENCE, meanwhile=self._tick)
+        self.until(self._is_active, _PATIENCE, meanwhile=self._tick)
         self.until(
             lambda: {"sphere_rpn/obstacles", "sphere_rpn/detections"} <= set(self.latest), _PATIENCE, self._glance
         )
+
+    def _is_active(self):
+        assert all(program.poll() is None for program in self._programs), self.nav2_log()
+        return self.nav2_log().count("Managed nodes are active") == 2
 
     def nav2_log(self):
         return (self.folder / "nav2.log").read_text()
