@@ -1,4 +1,4 @@
-"""Gives Fast DDS a shared-memory segment that holds large clouds, unless the user has configured it.
+"""Gives DDS room for large clouds, unless the user has configured it.
 
 `python3 -m sphere_rpn_ros.dds COMMAND...` runs a camera's driver with the same profile as the node.
 """
@@ -17,10 +17,17 @@ _USERS_OWN = (
     "ROS_DISCOVERY_SERVER",
 )
 _ROOM_NEEDED = 256 << 20  # containers often have only 64 MB of shared memory
+# Cyclone asks for 1 MB, which a best-effort cloud overflows. With `max` it takes as much of this as the kernel allows.
+_CYCLONE_CONFIG = '<CycloneDDS><Domain><Internal><SocketReceiveBufferSize max="16MB"/></Internal></Domain></CycloneDDS>'
 
 
 def use_large_cloud_profile() -> None:
     """Call before `rclpy.init`."""
+    os.environ.setdefault("CYCLONEDDS_URI", _CYCLONE_CONFIG)
+    _use_fast_dds_profile()
+
+
+def _use_fast_dds_profile() -> None:
     if any(os.environ.get(name) for name in _USERS_OWN) or any(Path().glob("DEFAULT_FAST*_PROFILES.xml")):
         return
     if not Path("/dev/shm").is_dir() or shutil.disk_usage("/dev/shm").free < _ROOM_NEEDED:
