@@ -36,8 +36,10 @@ def read_outlines(folder: Path, names: Sequence[str]) -> dict[str, list[Outline]
                 outlines[_frame_named(image, names, path)].append(outline)
         except InputError:
             raise
-        except (LookupError, TypeError, ValueError, AttributeError) as error:
-            raise InputError(f"{path} is not as LabelMe or COCO's format has it: {error!r}") from error
+        except KeyError as error:
+            raise InputError(f"{path} is not as LabelMe or COCO's format has it: {error} is missing") from error
+        except (IndexError, TypeError, ValueError, AttributeError, OverflowError) as error:
+            raise InputError(f"{path} is not as LabelMe or COCO's format has it: {error}") from error
     return dict(outlines)
 
 
@@ -58,7 +60,7 @@ def _outlines_in(content: Any, path: Path) -> Iterator[tuple[str, Outline]]:
             yield content.get("imagePath") or path.name, _labelme_outline(shape, size, path)
     elif isinstance(content, dict) and "annotations" in content:
         images = {image["id"]: image for image in content["images"]}
-        labels = {category["id"]: str(category["name"]) for category in content["categories"]}
+        labels = {category["id"]: _name(category["name"]) for category in content["categories"]}
         for annotation in content["annotations"]:
             image = images[annotation["image_id"]]
             size = _checked_size(image["width"], image["height"], path)
@@ -81,9 +83,9 @@ def _frame_named(image: str, names: Sequence[str], path: Path) -> str:
 
 
 def _labelme_outline(shape: dict[str, Any], size: tuple[int, int], path: Path) -> Outline:
-    label = str(shape["label"])
+    label = _name(shape["label"])
     kind = shape.get("shape_type") or "polygon"
-    points = np.array(shape["points"], float).reshape(-1, 2)
+    points = _corners(shape["points"])
     if kind in ("polygon", "rotation", "oriented_rectangle") and len(points) >= 3:
         return Outline(label, partial(_polygons, [points], size), is_box=kind != "polygon")
     if kind == "rectangle":
@@ -105,12 +107,26 @@ def _coco_outline(annotation: dict[str, Any], label: str, size: tuple[int, int])
         if min(runs) < 0 or sum(runs) != size[0] * size[1]:
             raise ValueError("a mask's runs do not add up to its picture")
         return Outline(label, partial(_from_runs, runs, size), is_box=False)
-    polygons = [np.array(polygon, float).reshape(-1, 2) for polygon in segmentation or () if len(polygon) >= 6]
+    polygons = [_corners(polygon) for polygon in segmentation or () if len(polygon) >= 6]
     if not polygons:
-        x, y, width, height = map(float, annotation["bbox"])
-        polygons = [_rectangle(np.array([x, y]), np.array([x + width, y + height]))]
+        corner, extent = _corners(annotation["bbox"])
+        polygons = [_rectangle(corner, corner + extent)]
     is_box = len(polygons) == 1 and all(len(np.unique(axis)) == 2 for axis in polygons[0].T)
     return Outline(label, partial(_polygons, polygons, size), is_box)
+
+
+def _name(label: Any) -> str:
+    if label is None or not str(label).strip():
+        raise ValueError("an outline has no name")
+    return str(label)
+
+
+def _corners(numbers: Any) -> Array:
+    """(N, 2) pixels."""
+    corners = np.array(numbers, float).reshape(-1, 2)
+    if not np.isfinite(corners).all():
+        raise ValueError("an outline has a corner that is not a number")
+    return corners
 
 
 def _rectangle(low: Array, high: Array) -> Array:
@@ -120,7 +136,7 @@ def _rectangle(low: Array, high: Array) -> Array:
 def _polygons(polygons: Sequence[Array], size: tuple[int, int]) -> Array:
     mask = Image.new("1", size)
     for polygon in polygons:
-        ImageDraw.Draw(mask).polygon(np.nan_to_num(polygon).clip(-size[0], 2 * max(size)).ravel().tolist(), fill=1)
+        ImageDraw.Draw(mask).polygon(polygon.clip(-size[0], 2 * max(size)).ravel().tolist(), fill=1)
     return np.asarray(mask)
 
 
