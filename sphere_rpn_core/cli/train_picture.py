@@ -5,12 +5,17 @@ examples:
 """
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from ..util.files import refuse_to_overwrite
 from ..util.runtime import tune_process
 from .options import add_device_options, add_image_model_option, add_overwrite_option, number
+
+if TYPE_CHECKING:
+    from ..teaching.views import LabeledView
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,6 +23,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="FILE")
     parser.add_argument("--weights", type=Path, help="the network that gets the head (default: the shipped one)")
     parser.add_argument("--views", type=number(int, 1, 100), default=8, help="of each frame, cropped and recoloured")
+    parser.add_argument("--rooms", type=number(int, 0, 2000), default=0, help="also learn from so many generated rooms")
+    parser.add_argument("--furniture", type=Path, metavar="DIR", help="Sweet Home 3D libraries for those rooms")
     parser.add_argument("--epochs", type=number(int, 1), default=4)
     parser.add_argument("--seed", type=number(int, 0), default=0)
     add_image_model_option(parser)
@@ -44,6 +51,16 @@ def run(options: Namespace) -> None:
     loader = ImageModelLoader(options.image_model, choose_device(options.device))
     if loader.model is None:
         raise InputError(f"this needs the image model, which is missing: {loader.status}")
-    network.attachment = attachment_of(train_heads(dataset, loader.model, options.views, options.epochs, options.seed))
+    generated = _generated_views(options, dataset.classes) if options.rooms else ()
+    heads = train_heads(dataset, generated, loader.model, options.views, options.epochs, options.seed)
+    network.attachment = attachment_of(heads)
     save_weights(options.out, network)
     print(options.out)
+
+
+def _generated_views(options: Namespace, classes: Sequence[str]) -> Iterator["LabeledView"]:
+    from ..simulation.rooms.library import Library
+    from ..teaching.generated_views import generated_views
+
+    library = Library.load(options.furniture) if options.furniture else Library({})
+    return generated_views(options.rooms, library, classes, options.seed)

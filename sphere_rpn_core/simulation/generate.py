@@ -71,12 +71,18 @@ class Order:
     people: bool = False  # whether every room has people, whom the cameras look at
 
 
+def inhabited_room(rng: Rng, library: Library, kind: str | None = None, always: bool = False) -> Layout:
+    """A furnished room, which has people in it by chance or `always`."""
+    room = furnished_room(rng, library, kind)
+    if rng.chance(_INHABITED) or always:
+        add_people(room, rng, library)
+    return room
+
+
 def scans_of_room(number: int, library: Library, order: Order) -> Iterator[tuple[str, Sample]]:
     """Named scans in the room's coordinates, with their objects' whole boxes."""
     rng = Rng((order.seed, number))
-    room = furnished_room(rng, library, order.kind)
-    if rng.chance(_INHABITED) or order.people:
-        add_people(room, rng, library)
+    room = inhabited_room(rng, library, order.kind, order.people)
     scene = Scene(room.shape)
     boxes = scene.boxes()
     spots = room.free_spots()

@@ -1,5 +1,7 @@
 """Trains everything that reads the picture on a dataset of views: the head, and the negatives for teaching."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import torch
 from tqdm import tqdm
@@ -21,8 +23,10 @@ _MIN_MOVER_POINTS = 150
 _MAX_EXAMPLES = 20_000  # of 0.8 MB each
 
 
-def train_heads(dataset: Dataset, model: ImageModel, views: int, epochs: int, seed: int) -> PictureHeads:
-    """Each frame is read `views` times: as it is, and cropped and recoloured."""
+def train_heads(
+    dataset: Dataset, generated: Iterable[LabeledView], model: ImageModel, views: int, epochs: int, seed: int
+) -> PictureHeads:
+    """Each frame is read `views` times: as it is, and cropped and recoloured. The negatives are the dataset's alone."""
     if len(dataset) * views > _MAX_EXAMPLES:
         raise InputError(f"{len(dataset)} frames in {views} views are over the limit of {_MAX_EXAMPLES:,} views")
     examples = []
@@ -33,6 +37,9 @@ def train_heads(dataset: Dataset, model: ImageModel, views: int, epochs: int, se
     vague = torch.zeros(256, dtype=torch.bool)
     vague[[UNLABELED, *(index for index, name in enumerate(dataset.classes) if name in VAGUE_CLASSES)]] = True
     coder, negatives = coder_and_negatives(examples, vague, seed)
+    rng = np.random.default_rng(seed)
+    for view in tqdm(generated, "reading generated views", disable=None, leave=False):
+        examples += filter(None, (example_of(each, model, _POINTS) for each in (view, changed(view, rng))))
     return PictureHeads(train_head(examples, dataset.classes, epochs, seed), coder, negatives)
 
 
