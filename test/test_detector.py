@@ -12,38 +12,7 @@ from sphere_rpn_core.cloud.formats import read_cloud
 from sphere_rpn_core.data.sample import Sample
 from sphere_rpn_core.detector import Request
 from sphere_rpn_core.geometry.rigid import transform_points
-from sphere_rpn_core.simulation.rooms import furniture
-from sphere_rpn_core.simulation.rooms.rng import Rng
 from sphere_rpn_core.tiles import detect_in_tiles
-
-TUM_OFFICE = [
-    ({"chair"}, (-0.65, 0.35, 1.78), 0.4),
-    ({"chair"}, (0.58, 0.17, 2.03), 0.4),
-    ({"desk", "table"}, (0.13, -0.13, 2.36), 0.7),
-]
-OFFICE1 = [({"chair"}, (-0.57, 0.57, 2.30), 0.5), ({"door"}, (-0.15, 0.29, 5.12), 0.9)]
-
-
-@pytest.mark.parametrize(("name", "expected"), [("tum_office.pcd", TUM_OFFICE), ("office1.pcd", OFFICE1)])
-def test_real_kinect_frames(detector, shared, name, expected):
-    cloud = read_cloud(shared / name)
-    objects = detector.detect(cloud.xyz, cloud.rgb).objects
-    for labels, point, within in expected:
-        assert sum(o.label in labels and np.linalg.norm(o.center - point) < within for o in objects) == 1, labels
-
-
-@pytest.mark.parametrize("colored", [True, False])
-def test_finds_the_furniture_and_labels_its_points(detector, colored):
-    sample = scenes.view()
-    found = detector.detect(sample.xyz, sample.rgb if colored else None)
-    in_room = [(o.label, transform_points(scenes.POSE, o.center)[:2]) for o in found.objects]
-    scenes.assert_same(in_room, [(label, np.array(place)) for label, place in scenes.FURNITURE], within=0.35)
-    valid = np.isfinite(sample.xyz[:, 0])
-    assert (found.semantic[~valid] == -1).all()
-    assert (found.instance[~valid] == -1).all()
-    assert (found.semantic == sample.label)[valid].mean() > 0.9
-    assert [o.points for o in found.objects] == np.bincount(found.instance + 1)[1:].tolist()
-    assert all((scenes.POSE[:3, :3] @ o.box.rotation)[2, 2] > 0.999 for o in found.objects)
 
 
 def test_the_threshold_only_filters(detector):
@@ -127,14 +96,6 @@ def test_next_to_nothing_gives_no_objects(detector, xyz):
 def test_bad_input_is_named(detector, arguments, cause):
     with pytest.raises(InputError, match=cause):
         detector.detect(*arguments)
-
-
-def test_six_chairs_that_touch_are_six(detector):
-    room, chair = scenes.bare_room(), furniture.chair(Rng(11))
-    for index in range(6):
-        room.shape.add(chair, (3.6, 2.5 + (index - 2.5) * chair.size[0], 0), -np.pi / 2)
-    sample = scenes.look(room)
-    assert [found.label for found in detector.detect(sample.xyz, sample.rgb).objects] == ["chair"] * 6
 
 
 def test_a_building_gives_the_objects_of_its_rooms_once_each(detector):

@@ -17,7 +17,7 @@ _PICTURE_WEIGHT = 0.7  # of the log-probabilities; the points' is the rest
 _CLASS_CHANGE_SHARE = 0.3
 _SPHERE_POWER = 0.35  # a new score is the old one to this power...
 _VOXEL_POWER = 0.35  # ...times the voxels' probability to this one
-_WELL_COVERED = 8.0  # patches; an object that fills fewer loses score
+_WELL_COVERED = 5.0  # patches; an object that fills fewer loses score
 _COVERAGE_POWER = 0.25
 _EPSILON = 1e-6
 
