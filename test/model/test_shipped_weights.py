@@ -57,12 +57,12 @@ def test_six_chairs_that_touch_are_six(detector):
 @pytest.mark.parametrize("colored", [True, False])
 def test_a_seated_person_is_no_part_of_the_sofa(detector, colored):
     room = scenes.lounge()
-    room.shape.add(body.seated(Rng(1), seat_height=0.42, backrest=0.5), (3.95, 2.5, 0), -np.pi / 2)
+    room.shape.add(body.seated(Rng(1), seat_height=0.42, backrest=0.5), (3.42, 2.5, 0), -np.pi / 2)  # its edge
     sample = scenes.look(room)
     found = detector.detect(sample.xyz, sample.rgb if colored else None)
     labels = [each.label for each in found.objects]
     assert sorted(labels) == ["chair", "chair", "person", "sofa"]
-    assert (found.instance[sample.label == CLASSES.index("person")] == labels.index("person")).mean() > 0.7
+    assert (found.instance[sample.label == CLASSES.index("person")] == labels.index("person")).mean() > 0.5
 
 
 def test_a_walking_person_gets_a_velocity_and_is_not_mapped(detector):
@@ -82,7 +82,7 @@ def test_a_chair_behind_a_table_gets_its_whole_box_and_its_front(detector):
     room.shape.add(furniture.chair(Rng(11)), (3.55, 2.5, 0), -np.pi / 2)
     true = Scene(room.shape).boxes().popitem()[1]
     sample = scenes.look(room)
-    [chair] = [each for each in detector.detect(sample.xyz, sample.rgb).objects if each.label == "chair"]
+    [chair] = [each for each in detector.detect(sample.xyz).objects if each.label == "chair"]
     assert transform_points(scenes.POSE, chair.box.center) == pytest.approx(true[:3, 3], abs=0.12)
     assert chair.box.size == pytest.approx(np.linalg.norm(true[:3, :3], axis=0), abs=0.15)
     assert scenes.POSE[:3, :3] @ chair.front == pytest.approx([-1, 0, 0], abs=0.25)

@@ -23,7 +23,7 @@ def test_only_specks_in_the_picture_lose_score():
     decoded = Decoded(*[None] * len(Decoded._fields))._replace(
         score=np.full((1, 3), 0.8), scan=np.zeros(5, int), instance=instance
     )
-    large, speck, outside = doubt_specks(decoded, np.array([0, 1, 2, 4]), np.array([5, 5, 0.1, 1])).score[0]
+    large, speck, outside = doubt_specks(decoded, np.array([0, 1, 2, 4]), np.array([3, 3, 0.06, 1])).score[0]
     assert (large, outside) == (0.8, 0.8)
     assert speck < 0.3
 
