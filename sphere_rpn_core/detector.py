@@ -119,7 +119,7 @@ class Detector:
         gravity_frames, scans = zip(*map(self.align, requests), strict=True)
         with self._one_at_a_time, self.engine.watching_device(), torch.inference_mode():
             views = [self._view(*parts) for parts in zip(requests, gravity_frames, scans, strict=True)]
-            detections = self._detections(gravity_frames, scans, views, threshold)
+            detections = self._detect_aligned(gravity_frames, scans, views, threshold)
             for index, view in enumerate(views):
                 if view and view.gravity_frame.floor is None:
                     detections[index] = self._on_labeled_floor(requests[index], view, detections[index], threshold)
@@ -162,7 +162,7 @@ class Detector:
             picture = request.picture.upright(gravity_frame.up)
         return None if picture is None else View(picture, image_model.features(picture.pixels), gravity_frame)
 
-    def _detections(
+    def _detect_aligned(
         self, frames: Sequence[GravityFrame], scans: Sequence[Scan], views: Sequence[View | None], min_score: float
     ) -> list[Detections]:
         decoded = self._decode(scans, views)
@@ -181,7 +181,7 @@ class Detector:
         if frame is None:
             return found
         _, scan = self.align(request._replace(gravity_frame=frame))
-        return self._detections([frame], [scan], [view._replace(gravity_frame=frame)], min_score)[0]
+        return self._detect_aligned([frame], [scan], [view._replace(gravity_frame=frame)], min_score)[0]
 
     def _decode(self, scans: Sequence[Scan], views: Sequence[View | None]) -> Decoded:
         config = self.network.config
