@@ -24,6 +24,7 @@ setup(
         "pyyaml>=5.4",
         "safetensors>=0.4",
         "scipy>=1.11",
+        "threadpoolctl>=3.5",
         "torch",  # no version, so that pip never replaces the user's own, such as a Jetson's
         "tqdm>=4.57",
         *(NEWER_THAN_APT if on_older_ros else []),

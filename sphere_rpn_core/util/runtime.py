@@ -13,10 +13,13 @@ def tune_process(threads: int) -> None:
     """Limits the CPU threads of the calling thread's work; 0 leaves all cores in use."""
     import numba
     import torch
+    from threadpoolctl import ThreadpoolController
 
     # Numba prefers TBB, which a desktop ROS installs. Its threads would compete with those of torch's OpenMP.
     if "NUMBA_THREADING_LAYER_PRIORITY" not in os.environ:
         numba.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]
+    # NumPy's products are small here. Its BLAS's own threads would spin on the network's cores, and stall it for 0.1 s.
+    ThreadpoolController().select(threading_layer="pthreads").limit(limits=1)
     if threads:
         torch.set_num_threads(threads)
     sys.setswitchinterval(0.0005)  # the network takes the GIL back after every layer; by default that can wait 5 ms
