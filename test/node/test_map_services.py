@@ -18,7 +18,7 @@ def test_an_edited_map_outlives_a_kill(tmp_path):
         assert "~/" in live.call(MapFile, "save_map", path="~map.json").message
         assert "nothing to change" in live.call(EditObject, "edit_object", id="3").message
         assert live.call(EditObject, "edit_object", id="3", name="My seat", class_id="couch", pin=True).success
-        live.until(lambda: respawn_map.exists() and "My seat" in path.read_text())
+        live.until(lambda: all(each.exists() and "My seat" in each.read_text() for each in (path, respawn_map)))
         live.process.kill()
 
     with running(*parameters) as live:
