@@ -7,8 +7,9 @@ from scipy.spatial import KDTree
 
 from ..util.arrays import Array
 from ..util.jit import kernel
+from ..util.quantiles import quantile
 from .floor_scores import FloorScores
-from .surfaces import Surfaces, quantile
+from .surfaces import Surfaces
 
 _SURE = 0.7  # the probability from which a plane is called the floor
 _LIKELY = 0.5  # the probability from which higher rivals do not count against it
@@ -50,18 +51,20 @@ def choose_floor(
     chances = _softmax(scores.log_odds + prior)
     around = np.convolve(chances, np.ones(2 * _NEAR + 1), "same")
     best = int(np.argmax(around + chances))
-    is_expected = np.ptp(prior) > 0 and np.asarray(prior)[best] - np.min(prior) > _EXPECTED
-    highest = np.inf if is_expected else float(quantile(surfaces.few_points @ scores.up, _MAX_UNDER_GUESS)) + _UNDER
+    is_expected = isinstance(prior, np.ndarray) and prior[best] - prior.min() > _EXPECTED
+    highest = np.inf
     # Of two planes the lower is the safe choice, since the upper then is an obstacle.
     sureness = chances[max(best - _NEAR, 0) :].sum() if around[best] >= _LIKELY else around[best]
     if sureness * chance_of_up >= _SURE:
         is_plain = _softmax(scores.log_odds)[max(best - _NEAR, 0) : best + _NEAR + 1].sum() >= _PLAIN
         plane = fit_floor(surfaces, scores.up, scores.heights[best], may_tilt, flat_only=not is_plain)
         if plane is not None and not is_expected and _is_furniture(surfaces, plane):
-            highest = min(highest, plane.height - _UNDER)
+            highest = plane.height - _UNDER
         elif plane is not None and (is_expected or _bears_the_scene(surfaces, plane)):
             return plane
 
+    if not is_expected:
+        highest = min(highest, float(quantile(surfaces.few_points @ scores.up, _MAX_UNDER_GUESS)) + _UNDER)
     chances = _softmax(scores.log_odds + prior - _RULED_OUT * (scores.heights > highest))
     median = np.interp(0.5, chances.cumsum() - chances / 2, scores.heights)
     return Floor(scores.up, float(median), seen=False)

@@ -13,7 +13,8 @@ from safetensors.numpy import load_file
 
 from ..util.arrays import Array
 from ..util.jit import kernel
-from .surfaces import Surfaces, quantile
+from ..util.quantiles import quantile
+from .surfaces import Surfaces
 
 COEFFICIENTS = Path(__file__).with_name("floor_scores.safetensors")
 STEP = 0.04  # metres between the heights that are scored

@@ -11,10 +11,11 @@ import numpy as np
 
 from ..errors import InputError
 from ..util.arrays import Array
+from ..util.quantiles import quantile
 from .checks import valid_points
 from .floor import Floor, choose_floor
 from .floor_scores import FloorScores, score_floors
-from .surfaces import Surfaces, quantile, surfaces_of
+from .surfaces import Surfaces, surfaces_of
 from .vertical import along_walls, candidate_ups, up_costs
 
 # "auto" finds up. "optical" finds it in a camera's view from the origin. An axis or a vector is taken as is.

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..util.arrays import Array
+from ..util.quantiles import quantile
 from .surfels import Surfels, fit_surfels, sample_points
 from .viewpoint import find_sensor_origin, mean_ray
 
@@ -49,12 +50,6 @@ def surfaces_of(xyz: Array, sensor_origin: Array | None = None) -> Surfaces | No
         surfel_of_point=surfel_of_point,
         gaze=gaze,
     )
-
-
-def quantile(values: Array, share: float) -> Array:
-    """Along the first axis. Without interpolation, and many times quicker than NumPy's on short arrays."""
-    rank = int(share * (len(values) - 1))
-    return np.asarray(np.partition(values, rank, axis=0)[rank])
 
 
 def _check_unit(from_middle: Array) -> None:

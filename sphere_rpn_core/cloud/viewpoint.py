@@ -4,16 +4,9 @@ import numpy as np
 
 from ..util.arrays import Array
 from ..util.jit import kernel
+from ..util.quantiles import median
+from .pixel_order import find_camera, is_camera_at_origin
 
-_PROBES = 128  # pairs of successive points that test the origin
-_MAX_ORIGIN_ERROR = 0.01  # share of a pixel by which steps between pixels differ, as the median
-_SEARCH_RUNS = 900
-_RUN = 6  # pixels from the middle of a run to its ends
-_MAX_RUN_LENGTH = 1.0  # metres, as the median; the points of a longer run are in no image's order
-_MIN_RUNS = 30
-_REWEIGHTINGS = 8
-_RIDGE = 1e-9 * np.eye(2)  # a lone wall leaves the camera's place open
-_MAX_PIXEL_ERROR = 0.12  # likewise for a camera that was searched for, whose lens and axis are not known
 _SAME_PLACE = 0.1  # metres
 _FEW_POINTS = 500
 _NARROWEST_GAZE = 0.98  # the mean ray of a field of view of about 30 degrees
@@ -34,12 +27,12 @@ def find_sensor_origin(xyz: Array, sample: Array) -> Array | None:
     A camera's points give its place away as long as they are in the order of its pixels, with or without the invalid
     ones. Any other cloud can only be checked for whether the origin sees all of it.
     """
-    if _is_camera_at_origin(xyz):
+    if is_camera_at_origin(xyz):
         return np.zeros(3)
-    place = _camera_from_rows(xyz)
-    if place is not None and np.linalg.norm(place) > _SAME_PLACE and _sees_all(sample - place):
+    place = find_camera(xyz)
+    if place is not None and np.linalg.norm(place) > _SAME_PLACE and _sees_all(sample, place):
         return place
-    return np.zeros(3) if _lies_as_around_a_sensor(sample) and _sees_all(sample) else None
+    return np.zeros(3) if _lies_as_around_a_sensor(sample) and _sees_all(sample, np.zeros(3)) else None
 
 
 def _lies_as_around_a_sensor(sample: Array) -> bool:
@@ -56,90 +49,10 @@ def mean_ray(points: Array) -> Array:
     return np.asarray((1 / (np.sqrt(np.einsum("ij,ij->i", points, points)) + 1e-9)) @ points / len(points))
 
 
-def _runs(xyz: Array, offsets: tuple[int, ...], count: int) -> Array:
-    """(offsets, R, 3): the points at `offsets` from up to `count` scattered rows, where all of them are valid."""
-    starts = len(xyz) - offsets[-1]
-    rows = np.arange(min(count, starts)) * 2654435761 % max(starts, 1)
-    runs = xyz[np.add.outer(offsets, rows)].astype(float)
-    sizes = np.abs(runs) @ np.ones(3)
-    return np.asarray(runs[:, ((sizes > 0) & (sizes < 1e12)).all(0)])
-
-
-def _median(values: Array) -> Array:
-    return np.asarray(np.partition(values, len(values) // 2, axis=0)[len(values) // 2])
-
-
-def _is_camera_at_origin(xyz: Array) -> bool:
-    """The usual case, quickly: on an image plane square to one of the axes, all steps between points are alike."""
-    pairs = _runs(xyz, (0, 1), _PROBES)
-    if pairs.shape[1] < _MIN_RUNS:
-        return False
-    depths = pairs[..., np.abs(pairs[0].sum(0)).argmax(), None]
-    if not depths.all():
-        return False
-    first, second = pairs / depths
-    steps = second - first
-    usual = _median(steps)
-    return bool(_median(np.abs(steps - usual).sum(1)) < _MAX_ORIGIN_ERROR * np.abs(usual).sum())
-
-
-def _camera_from_rows(xyz: Array) -> Array | None:
-    """Each image row lies in a plane through the camera. The planes share a line, along which pixels are even."""
-    runs = _runs(xyz, (0, _RUN, 2 * _RUN), _SEARCH_RUNS)
-    if runs.shape[1] < _MIN_RUNS:
-        return None
-    middle = _median(runs[0])
-    before, points, after = runs - middle
-    if _median(np.abs(after - before).sum(1)) > _MAX_RUN_LENGTH:
-        return None
-    normals = np.cross(before - points, after - points)
-    sizes = np.linalg.norm(normals, axis=1)
-    if _median(sizes) == 0:
-        return None
-    normals /= np.maximum(sizes, _median(sizes))[:, None]  # three points in a line say little about their plane
-
-    weights = np.ones(len(normals))
-    for _ in range(_REWEIGHTINGS):
-        axes = np.linalg.eigh((normals.T * weights) @ normals)[1]
-        weights = _robust_weights(normals @ axes[:, 0])
-    along_rows = axes[:, 0]
-    across = axes[:, 1:]
-    on_line = across @ _robust_solve(normals @ across, (normals * points).sum(1), weights)
-
-    rays = (points - on_line) @ across
-    forward = across @ (rays.T @ (1 / (np.linalg.norm(rays, axis=1) + 1e-9)))
-    depths = (np.array([points, after]) - on_line) @ forward
-    in_front = (depths > 0).all(0)
-    if in_front.sum() < _MIN_RUNS:
-        return None
-    first, second = (np.array([points, after]) @ along_rows)[:, in_front] / depths[:, in_front]
-    terms = np.column_stack([np.diff(1 / depths[:, in_front], axis=0)[0], np.ones(len(first))])
-    steps = second - first
-    tolerance = _MAX_PIXEL_ERROR * _median(steps)  # most steps of a quantised depth say nothing, and fit any shift
-    shift, pixel = _robust_solve(terms, steps, _robust_weights(steps - _median(steps), tolerance), tolerance)
-    if not _median(np.abs(steps - terms @ [shift, pixel])) < _MAX_PIXEL_ERROR * abs(pixel):
-        return None
-    return np.asarray(middle + on_line + shift * along_rows)
-
-
-def _robust_weights(errors: Array, tolerance: Array | float = 0) -> Array:
-    squared = errors**2
-    return np.asarray(1 / (1 + squared / (16 * _median(squared) + tolerance**2 + 1e-30)) ** 2)
-
-
-def _robust_solve(terms: Array, targets: Array, weights: Array, tolerance: Array | float = 0) -> Array:
-    """The (2,) coefficients of (R, 2) terms, by least squares that are weighed anew by their errors."""
-    for _ in range(_REWEIGHTINGS):
-        weighted = terms.T * weights
-        solution = np.linalg.solve(weighted @ terms + _RIDGE, weighted @ targets)
-        weights = _robust_weights(targets - terms @ solution, tolerance)
-    return np.asarray(solution)
-
-
-def _sees_all(points: Array) -> bool:
-    """Whether a sensor at the origin could have seen these points: few of them lie behind others."""
-    few = np.ascontiguousarray(points[:: len(points) // _HIDDEN_POINTS + 1])
-    is_near = _median(np.linalg.norm(few[:: len(few) // 200 + 1], axis=1)) < _MAX_RANGE
+def _sees_all(points: Array, sensor: Array) -> bool:
+    """Whether a `sensor` (3,) could have seen these points: few of them lie behind others."""
+    few = points[:: len(points) // _HIDDEN_POINTS + 1] - sensor
+    is_near = median(np.linalg.norm(few[:: len(few) // 200 + 1], axis=1)) < _MAX_RANGE
     return bool(is_near and _hidden_share(few) <= _MAX_HIDDEN_SHARE)
 
 

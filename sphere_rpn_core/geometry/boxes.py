@@ -57,6 +57,21 @@ class Box:
 
 
 @kernel
+def without_strays(points: Array, margin: float) -> Array:
+    """Those of the points (N, 3) that lie within `margin` metres of the box around them."""
+    x, y, z, length, width, height, yaw = _fit_upright_box(points)
+    cos, sin = np.cos(yaw), np.sin(yaw)
+    kept = np.empty_like(points)
+    count = 0
+    for point in points:
+        along = abs(cos * (point[0] - x) + sin * (point[1] - y)) - length / 2
+        across = abs(cos * (point[1] - y) - sin * (point[0] - x)) - width / 2
+        kept[count, 0], kept[count, 1], kept[count, 2] = point[0], point[1], point[2]
+        count += max(along, across, abs(point[2] - z) - height / 2) <= margin
+    return kept[:count]
+
+
+@kernel
 def _fit_upright_box(points: Array) -> Array:
     """(7,) centre, size and yaw."""
     x = points[:, 0].astype(np.float64)
@@ -80,12 +95,17 @@ def _best_heading(x: Array, y: Array) -> float:
     """Area alone would lay the box along the diagonal of a corner that is all one sees, so hugging counts too."""
     best_cost = np.inf
     best_heading = 0.0
+    u = np.empty_like(x)
+    v = np.empty_like(x)
     for heading in np.arange(_HEADINGS) * (np.pi / 2 / _HEADINGS):
         cos, sin = np.cos(heading), np.sin(heading)
-        u = cos * x + sin * y
-        v = cos * y - sin * x
-        u_low, u_high = u.min(), u.max()
-        v_low, v_high = v.min(), v.max()
+        u_low = v_low = np.inf
+        u_high = v_high = -np.inf
+        for row in range(len(x)):
+            u[row] = cos * x[row] + sin * y[row]
+            v[row] = cos * y[row] - sin * x[row]
+            u_low, u_high = min(u_low, u[row]), max(u_high, u[row])
+            v_low, v_high = min(v_low, v[row]), max(v_high, v[row])
         from_sides = 0.0
         for row in range(len(u)):
             from_sides += min(u[row] - u_low, u_high - u[row], v[row] - v_low, v_high - v[row])

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from ..util.arrays import Array
+from ..util.jit import kernel
 
 CHANNELS = 11
 CENTER = slice(0, 3)  # metres
@@ -36,13 +37,13 @@ def encode(center: Tensor, size: Tensor, yaw: Tensor) -> Tensor:
     return torch.cat([center, (depth + width) / 2, height, elongation, direction(4 * yaw), direction(yaw)], 1)
 
 
+@kernel
 def decode(code: Array) -> tuple[Array, Array, float]:
     """Center, size and yaw of one box (CHANNELS,), on the host. The yaw is known up to quarter turns."""
-    cos, sin = code[AXES]
-    yaw = float(np.arctan2(sin, cos)) / 4
-    side, height = code[LOG_SIZE]
-    elongation = code[ELONGATION] @ [np.cos(2 * yaw), np.sin(2 * yaw)]
-    return code[CENTER], np.exp([side + elongation, side - elongation, height]), yaw
+    x, y, z, side, height, elongation_x, elongation_y, cos, sin, _, _ = code
+    yaw = np.arctan2(sin, cos) / 4
+    elongation = elongation_x * np.cos(2 * yaw) + elongation_y * np.sin(2 * yaw)
+    return np.array((x, y, z)), np.exp(np.array((side + elongation, side - elongation, height))), yaw
 
 
 def size_along(code: Tensor, yaw: Tensor) -> Tensor:

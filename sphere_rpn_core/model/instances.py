@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..cloud.gravity import GravityFrame
-from ..geometry.boxes import Box
+from ..geometry.boxes import Box, without_strays
 from ..geometry.spheres import bounding_sphere
 from ..results import DetectedObject, Detections
 from ..util.arrays import Array
@@ -35,13 +35,8 @@ def detections_of(
     for number, index in enumerate(kept):
         label = config.classes[labels[number]]
         traits = config.traits[label]
-        sphere = spheres[number]
-        box, seen = _seen_part(sphere, decoded.position[voxels[voxel_instance == index]])
-        front = None
-        if len(seen) and config.class_head:  # steadier than the predicted sphere, and it does bound the voxels
-            sphere = bounding_sphere(seen)
-        if len(seen) and label in config.boxed_classes:
-            box, front = whole_object(codes[number], seen)
+        seen = decoded.position.take(voxels[voxel_instance == index], 0)
+        sphere, box, front = _shape(config, label, spheres[number], codes[number], seen)
         if traits.stands_on_floor and gravity_frame.floor is not None:
             box = down_to_floor(box)
         detected = DetectedObject(
@@ -57,12 +52,18 @@ def detections_of(
     return Detections(objects, instance, semantic, gravity_frame)
 
 
-def _seen_part(sphere: Array, positions: Array) -> tuple[Box, Array]:
-    """The box around an object's voxels (M, 3), and those voxels without the strays. Without any, its sphere's box."""
-    if len(positions) == 0:
-        return Box.upright(np.array([*sphere[:3], *[2 * sphere[3]] * 3, 0])), positions
-    box = Box.around(positions)
-    return box, positions[box.holds(positions, _BOX_MARGIN)]
+def _shape(
+    config: Architecture, label: str, sphere: Array, code: Array, voxels: Array
+) -> tuple[Array, Box, Array | None]:
+    """An object's sphere, box and front, from the predicted sphere and box, and its voxels (M, 3)."""
+    if len(voxels) == 0:
+        return sphere, Box.upright(np.array([*sphere[:3], *[2 * sphere[3]] * 3, 0])), None
+    seen = without_strays(voxels, _BOX_MARGIN)
+    if config.class_head:  # steadier than the predicted sphere, and it does bound the voxels
+        sphere = bounding_sphere(seen)
+    if label in config.boxed_classes:
+        return sphere, *whole_object(code, seen)
+    return sphere, Box.around(voxels), None
 
 
 @kernel

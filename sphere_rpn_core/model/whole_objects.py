@@ -3,8 +3,9 @@
 import numpy as np
 
 from ..geometry.boxes import Box
-from ..geometry.rigid import yaw_rotation
 from ..util.arrays import Array
+from ..util.jit import kernel
+from ..util.quantiles import select
 from . import boxes
 
 _AGREEMENT = 0.3  # radii between two spheres' centers, at which one's say in the other's box has fallen to a third
@@ -13,28 +14,36 @@ _OUTLIERS = 0.01  # share of the voxels that may always lie beyond a side...
 _TAIL = 0.1  # ...and the share that may where they trail off, as a stereo camera's smeared edges do...
 _TAIL_LENGTH = 0.05  # ...for more than this many metres
 _SEEN_SIDE = 0.15  # metres; voxels that come about this near to a predicted side are that side
+_OVERREACH = 0.2  # of the predicted size, by which voxels may lie beyond a side; those farther out are a neighbor's...
+_SMALLEST_SIZE = 0.5  # ...as if the size were at least this many metres
+_ENOUGH_VOXELS = 400  # to find the sides by
 _MAX_GAP_TO_FLOOR = 1.0  # metres; what is higher up stands on something else, such as the next storey
 
 
+@kernel
 def pooled_boxes(spheres: Array, labels: Array, opinions: Array) -> Array:
     """(K, CHANNELS): the mean box of the locations that agree with each sphere (K, 4). See `Decoded.opinions`."""
-    score, label, center, code = np.split(opinions, [1, 2, 5], axis=1)
-    miss = np.square(spheres[:, None, :3] - center).sum(2) / np.square(_AGREEMENT * spheres[:, 3:])
-    weight = np.exp(-miss) * (labels[:, None] == label.T) * np.square(score.clip(0)).T
-    return np.asarray(weight @ code / weight.sum(1, keepdims=True).clip(1e-30))
+    codes = np.zeros((len(spheres), opinions.shape[1] - 5))
+    for code, sphere, label in zip(codes, spheres, labels):  # noqa: B905 (Numba has no `strict`)
+        total = 1e-30
+        for opinion in opinions:
+            if opinion[1] != label or opinion[0] <= 0:
+                continue
+            miss = (opinion[2] - sphere[0]) ** 2 + (opinion[3] - sphere[1]) ** 2 + (opinion[4] - sphere[2]) ** 2
+            weight = np.exp(-miss / (_AGREEMENT * sphere[3]) ** 2) * opinion[0] ** 2
+            total += weight
+            for channel in range(len(code)):
+                code[channel] += weight * opinion[5 + channel]
+        code /= total
+    return codes
 
 
 def whole_object(code: Array, seen: Array) -> tuple[Box, Array | None]:
     """The box and the front, in the gravity-aligned frame, from a pooled box and the object's voxels (M, 3)."""
-    center, size, yaw = boxes.decode(code)
-    axes = yaw_rotation(yaw)
-    seen_low, seen_high = _seen_extent(seen @ axes)
-    low = _side(center @ axes - size / 2, seen_low, outwards=-1)
-    high = _side(center @ axes + size / 2, seen_high, outwards=1)
-    depth, width, height = high - low
-    longer_first = (depth, width, height, yaw) if depth >= width else (width, depth, height, yaw + np.pi / 2)
-    box = Box.upright(np.array([*axes @ (low + high) / 2, *longer_first]))
-    return box, _front(code[boxes.FRONT], axes)
+    box = Box.upright(_whole_box(code, seen))
+    along = code[boxes.FRONT] @ box.rotation[:2, :2]
+    side = int(abs(along[1]) > abs(along[0]))  # the one that the predicted front points to
+    return box, np.sign(along[side]) * box.rotation[:, side] if abs(along[side]) >= _MIN_FRONT else None
 
 
 def down_to_floor(box: Box) -> Box:
@@ -45,23 +54,44 @@ def down_to_floor(box: Box) -> Box:
     return Box(np.append(box.center[:2], top / 2), np.append(box.size[:2], top), box.rotation)
 
 
-def _seen_extent(points: Array) -> tuple[Array, Array]:
-    ordered = np.sort(points, axis=0)
-    outliers = int(_OUTLIERS * len(points))
-    tail = int(_TAIL * len(points))
-    low = np.maximum(ordered[outliers], ordered[tail] - _TAIL_LENGTH)
-    high = np.minimum(ordered[-1 - outliers], ordered[-1 - tail] + _TAIL_LENGTH)
-    return low, high
+@kernel
+def _whole_box(code: Array, seen: Array) -> Array:
+    """(7,) center, size and yaw, with the longer side first."""
+    center, size, yaw = boxes.decode(code)
+    cos, sin = np.cos(yaw), np.sin(yaw)
+    places = _places_in_box(seen, center, size, yaw)
+    high = np.array([_side(size[axis] / 2, places[axis].copy()) for axis in range(3)])
+    low = np.array([-_side(size[axis] / 2, -places[axis]) for axis in range(3)])
+    along, across, up = (low + high) / 2
+    depth, width, height = high - low
+    x = center[0] + cos * along - sin * across
+    y = center[1] + sin * along + cos * across
+    if depth < width:
+        return np.array((x, y, center[2] + up, width, depth, height, yaw + np.pi / 2))
+    return np.array((x, y, center[2] + up, depth, width, height, yaw))
 
 
-def _side(predicted: Array, seen: Array, outwards: int) -> Array:
-    """(3,) never inside what was seen. What is measured is more exact, so a side near it moves there."""
-    hidden = (outwards * (predicted - seen)).clip(0)
-    return np.asarray(seen + outwards * hidden * (1 - np.exp(-np.square(hidden / _SEEN_SIDE))))
+@kernel
+def _places_in_box(seen: Array, center: Array, size: Array, yaw: float) -> Array:
+    """(3, N) along its axes, of those voxels that can belong to it. If most cannot, it is the box that is wrong."""
+    cos, sin = np.cos(yaw), np.sin(yaw)
+    few = seen[:: len(seen) // _ENOUGH_VOXELS + 1]
+    places = np.empty((3, len(few)))
+    is_near = np.ones(len(few), np.bool_)
+    for row, voxel in enumerate(few):
+        x, y = voxel[0] - center[0], voxel[1] - center[1]
+        for axis, place in enumerate((cos * x + sin * y, cos * y - sin * x, voxel[2] - center[2])):
+            places[axis, row] = place
+            is_near[row] &= abs(place) < size[axis] / 2 + _OVERREACH * max(size[axis], _SMALLEST_SIZE)
+    return places[:, is_near] if is_near.mean() > 0.5 else places
 
 
-def _front(predicted: Array, axes: Array) -> Array | None:
-    """The normal of the side that the prediction points to."""
-    along = predicted @ axes[:2, :2]
-    axis = np.abs(along).argmax()
-    return np.sign(along[axis]) * axes[:, axis] if abs(along[axis]) >= _MIN_FRONT else None
+@kernel
+def _side(predicted: float, places: Array) -> float:
+    """The upper one along an axis; never inside what was seen. That is more exact, so a side near it moves there."""
+    last = len(places) - 1
+    tail = last - int(_TAIL * len(places))
+    reach = select(places, tail) + _TAIL_LENGTH
+    seen = min(reach, select(places[tail:], last - int(_OUTLIERS * len(places)) - tail))
+    hidden = max(predicted - seen, 0)
+    return float(seen + hidden * (1 - np.exp(-((hidden / _SEEN_SIDE) ** 2))))
