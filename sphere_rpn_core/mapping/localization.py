@@ -19,7 +19,7 @@ class Localization:
         """Returns a jump (4, 4) of the map frame once it has lasted."""
         believed = self.odom_to_map
         jump = None
-        if believed is not None and _is_jump(believed, odom_to_map, sensor_in_odom):
+        if believed is not None and is_jump(believed, odom_to_map, sensor_in_odom):
             if self._doubted_since is None:
                 self._doubted_since = now
             if now - self._doubted_since < _HOLD:
@@ -30,7 +30,8 @@ class Localization:
         return jump
 
 
-def _is_jump(before: Array, after: Array, sensor_in_odom: Array) -> bool:
+def is_jump(before: Array, after: Array, sensor_in_odom: Array) -> bool:
+    """Between two transforms (4, 4) from odom to map."""
     places = sensor_in_odom + _SURROUNDINGS
     return bool(
         np.linalg.norm(transform_points(after, places) - transform_points(before, places), axis=1).max() > _JUMP

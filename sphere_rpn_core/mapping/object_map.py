@@ -13,6 +13,7 @@ from ..geometry.rigid import transform_points
 from ..results import Detections, MovingObject
 from ..sensors.frame import PosedFrame
 from ..util.arrays import Array
+from ..util.choices import MIN_SCORE
 from .clock import MapClock, Timing
 from .localization import Localization
 from .movers import MoverTracker
@@ -66,8 +67,10 @@ class ObjectMap:
         """Whether its frame outlives this run."""
         return self.frame == self._map_frame
 
-    def update(self, posed: PosedFrame, xyz: Array, found: Detections, params: MapParameters) -> Update:
-        """`found` labels `xyz`, which may hold more points than the frame."""
+    def update(
+        self, posed: PosedFrame, xyz: Array, found: Detections, params: MapParameters, min_score: float = MIN_SCORE
+    ) -> Update:
+        """`found` labels `xyz`, which may hold more points than the frame, and has the objects from `min_score` on."""
         unmapped = Update([""] * len(found.objects), "", [])
         if posed.to_odom is None:
             return unmapped
@@ -83,6 +86,7 @@ class ObjectMap:
                 self._movers.transform(jump)
 
             size_before = len(self)
+            self._tracker.doubtful_score = min(min_score, MIN_SCORE)
             still_ids = self._tracker.update(observation, posed.frame.sensor, now, is_late)
             ids = dict(zip(observation.still, still_ids, strict=True))
             ids |= self._movers.update(observation.movers, now, is_late)

@@ -21,6 +21,8 @@ from .surface import spacing_for
 _SURFACE_POINTS = 400  # that are kept of a detected object...
 _OBJECT_SAMPLE = 1000  # ...and about how many they are chosen from
 _STRAY_MARGIN = 0.1  # metres outside its object's box, beyond which a point was labeled by mistake
+_ON_FLOOR = 0.06  # metres; an object's lower points are mostly the floor around its feet
+_MIN_RAISED_SHARE = 0.2
 _BLOCKING_HEIGHTS = (0.1, 1.5)  # metres over the floor at which something is in a robot's way
 _BLOCKED_SAMPLE = 4000
 _BLOCKED_SPACING = 0.1  # metres
@@ -54,7 +56,8 @@ class Observation:
         self.floor_is_known = found.floor is not None  # ...which may be a guess
         along_walls = to_fixed[:3, :3] @ found.gravity_frame.rotation[0]
         self.wall_yaw = float(np.arctan2(along_walls[1], along_walls[0]))
-        self.measurements = _measurements(xyz, found, to_fixed)  # in the order of `found.objects`
+        lowest = self.floor + _ON_FLOOR if self.floor_is_known else -np.inf
+        self.measurements = _measurements(xyz, found, to_fixed, lowest)  # in the order of `found.objects`
         self.movers = [each for each in self.measurements if traits[each.label].moves]
         self.still = [each for each in self.measurements if not traits[each.label].moves]
 
@@ -97,20 +100,24 @@ class Observation:
         return transform_points(self.to_fixed, sample_points(self._inputs[1]))
 
 
-def _measurements(xyz: Array, found: Detections, to_fixed: Array) -> list[Measurement]:
+def _measurements(xyz: Array, found: Detections, to_fixed: Array, lowest: float) -> list[Measurement]:
     if not found.objects:
         return []
     fewest = min(detected.points for detected in found.objects)
     rows, counts = _sample_rows(found.instance, len(found.objects), odd_stride(fewest, _OBJECT_SAMPLE // 2))
     return [
-        _measurement(detected, xyz[rows[index, : counts[index]]], to_fixed)
+        _measurement(detected, xyz[rows[index, : counts[index]]], to_fixed, lowest)
         for index, detected in enumerate(found.objects)
     ]
 
 
-def _measurement(detected: DetectedObject, points: Array, to_fixed: Array) -> Measurement:
+def _measurement(detected: DetectedObject, points: Array, to_fixed: Array, lowest: float) -> Measurement:
+    """Points under the height `lowest` are left out."""
     points = points[detected.box.holds(points, _STRAY_MARGIN)]
     points = transform_points(to_fixed, points if len(points) else detected.box.center[None])
+    is_raised = points[:, 2] > lowest
+    if is_raised.mean() > _MIN_RAISED_SHARE:  # else it lies flat on the floor
+        points = points[is_raised]
     return Measurement(
         label=detected.label,
         score=detected.score,

@@ -11,6 +11,7 @@ import numpy as np
 from ..classes import Traits
 from ..geometry.rigid import transform_points
 from ..util.arrays import Array
+from ..util.choices import MIN_SCORE
 from .association import Matches, match
 from .duplicates import are_one, is_fragment
 from .observation import Measurement, Observation
@@ -24,6 +25,7 @@ from .viewpoint import LOOKS_PER_SECOND, Viewpoint
 # Appearing
 _CONFIRMING_HITS = 3
 _CONFIRMING_SHARE = 0.5  # of the looks that showed it
+_CONFIRMING_MARGIN = 0.5  # to which their scores over a doubtful one must add up: 3 looks at 0.7, or 9 at 0.56
 _COVERED_SHARE = 0.4  # of another track's points, from which a detection has taken the two for one
 _TENTATIVE_LIFE = 60.0  # seconds
 _MAX_TENTATIVE = 200
@@ -67,6 +69,7 @@ class Tracker:
     ) -> None:
         self.table = TrackTable()
         self.succession = Succession(missing)
+        self.doubtful_score = MIN_SCORE  # a detection with it says nothing for its object
         self._ids = ids
         self._traits_of = traits_of
         self._viewpoints: dict[str, Viewpoint] = defaultdict(Viewpoint)  # by sensor
@@ -241,6 +244,7 @@ class Tracker:
     def _confirm_if_proven(self, track: Track, neighbors: list[Track], now: float) -> None:
         total = track.estimate.evidence.total
         is_proven = total.hits >= max(_CONFIRMING_HITS, _CONFIRMING_SHARE * (total.hits + total.misses))
+        is_proven &= sum(total.scores.values()) - self.doubtful_score * total.hits >= _CONFIRMING_MARGIN
         if is_proven and not any(is_fragment(track, other) for other in neighbors):
             self.table.remove(track)
             track.confirmed = True

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..geometry.downsample import voxel_downsample
 from ..geometry.rigid import transform_points
+from ..mapping.localization import is_jump
 from ..mapping.snapshot import MappedObject, Snapshot
 from ..sensors.frame import PosedFrame
 from ..util.arrays import Array
@@ -22,8 +23,6 @@ from .scan import VOXEL, is_on_body
 MAX_POINTS = 21_000  # of 12 bytes each: under 256 kB
 _COARSER = 1.3  # times the voxel's side, until a cloud is within MAX_POINTS
 _DROP_HEIGHT = 0.2  # metres over the ground at which a drop is marked, so that Nav2's usual height limits keep it
-_JUMP = 0.3  # metres; a larger correction by the localiser voids the record of free space...
-_JUMP_PROBES = np.array([[2, 0, 0], [-2, 0, 0]])  # ...measured this far from the sensor, so that a turn counts too
 _NOTHING_SEEN = FreeSpace()
 
 
@@ -37,7 +36,7 @@ class Surroundings(NamedTuple):
 class Navigator:
     """One thread may call `surroundings` while others call the rest; it never waits for them."""
 
-    def __init__(self, object_classes: Sequence[str], map_frame: str = "map") -> None:
+    def __init__(self, object_classes: Sequence[str], map_frame: str) -> None:
         self._map_frame = map_frame
         self._classes = object_classes
         self._memory = ObstacleMemory()
@@ -112,9 +111,7 @@ class Navigator:
         if posed.to_fixed is None or posed.to_odom is None or (self._is_localized and posed.odom_to_map is None):
             return
         if posed.odom_to_map is not None:
-            around = posed.to_odom[:3, 3] + _JUMP_PROBES
-            moved = transform_points(posed.odom_to_map, around) - transform_points(self._correction, around)
-            if np.abs(moved).max() > _JUMP:
+            if is_jump(self._correction, posed.odom_to_map, posed.to_odom[:3, 3]):
                 self._free_space = FreeSpace()
             self._correction = posed.odom_to_map
             self._is_localized = True

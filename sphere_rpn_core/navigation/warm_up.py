@@ -12,7 +12,7 @@ from .navigator import Navigator
 
 
 def warm_up_navigation() -> None:
-    navigator = Navigator(())
+    navigator = Navigator((), "map")
     x, y = np.mgrid[0:3:0.005, -1:1:0.005].reshape(2, -1)
     floor_with_step = np.column_stack([x, y, np.where(x < 1.5, -1, -1.3)]).astype(np.float32)
     frame = Frame("points", 0, "sensor", Cloud.of(point_columns(floor_with_step, None)))

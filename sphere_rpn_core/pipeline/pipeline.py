@@ -74,7 +74,7 @@ class Pipeline:
     def integrate(self, unmapped: UnmappedFrame) -> DetectedFrame:
         settings = self.settings
         posed, xyz, found, seconds = unmapped
-        update = self.map.update(posed, xyz, found, settings)
+        update = self.map.update(posed, xyz, found, settings, settings.min_score)
         kept = self._wanted(found, posed, settings)  # the map gets everything, so that a filter erases nothing
         return DetectedFrame(
             posed=posed,

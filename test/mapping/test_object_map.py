@@ -9,8 +9,9 @@ import scenes
 from lounges import FIRST_CHAIR, SECOND_CHAIR, SOFA, assert_unmoved, detected_as, ids_near, labels, mapped, undetected
 from robots import Robot
 
-from sphere_rpn_core.classes import Traits
+from sphere_rpn_core.classes import CLASSES, Traits
 from sphere_rpn_core.geometry.rigid import planar_pose, transform_points
+from sphere_rpn_core.simulation import truth_detector
 from sphere_rpn_core.simulation.rooms import furniture
 from sphere_rpn_core.simulation.rooms.rng import Rng
 from sphere_rpn_core.simulation.rooms.shapes import Shape
@@ -122,6 +123,37 @@ def test_parts_that_were_first_seen_apart_become_one_object():
     assert labels(robot) == ["chair", "chair", "sofa", "sofa"]
     robot.see(sample, times=6)
     assert labels(robot) == ["chair", "chair", "sofa"]
+
+
+@pytest.mark.parametrize(
+    ("score", "min_score", "looks"), [(0.7, 0.5, 3), (0.58, 0.5, 7), (0.42, 0.2, 3), (0.81, 0.8, 3)]
+)
+def test_a_doubtful_detection_needs_more_looks(monkeypatch, score, min_score, looks):
+    monkeypatch.setattr(truth_detector, "_SCORE", score)
+    robot = Robot(min_score=min_score)
+    is_mapped = []
+    for pose, sample in lounges.arc():
+        robot.see(sample, pose)
+        is_mapped.append("sofa" in labels(robot))
+    assert is_mapped.index(True) + 1 == looks
+
+
+def test_the_floor_around_an_object_is_not_part_of_its_surface():
+    robot = Robot()
+    points = transform_points(scenes.POSE, lounges.view().xyz)
+    around = (lounges.view().label == CLASSES.index("floor")) & (np.abs(points[:, :2] - [2.7, 1.7]).max(1) < 0.45)
+    robot.see(detected_as(lounges.view(), around, "chair", FIRST_CHAIR), times=3)
+    [chair] = ids_near(robot, 2.7, 1.7)
+    assert mapped(robot)[chair].points[:, 2].min() > 0.04
+
+
+def test_two_chairs_that_were_first_taken_for_one_come_apart():
+    robot = Robot()
+    robot.see(detected_as(lounges.view(), lounges.view().instance == SECOND_CHAIR, "chair", FIRST_CHAIR), times=3)
+    for pose, sample in lounges.arc():
+        robot.see(sample, pose, times=2)
+    assert labels(robot) == ["chair", "chair", "sofa"]
+    assert len(ids_near(robot, 2.7, 1.7)) == len(ids_near(robot, 2.7, 3.3)) == 1
 
 
 def test_a_filter_hides_objects_and_erases_none(robot):

@@ -17,7 +17,7 @@ TABLE = mapped("table", 3, 2, (1.4, 0.8, 0.75), id=1)
 
 @pytest.fixture
 def navigator():
-    return Navigator(OBJECT_CLASSES)
+    return Navigator(OBJECT_CLASSES, "map")
 
 
 def cost_at(mask, x, y):
