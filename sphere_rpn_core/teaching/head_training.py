@@ -12,7 +12,7 @@ from torch.nn.functional import one_hot
 from tqdm import tqdm
 
 from ..sparse.cpu.simd import HAS_BFLOAT16
-from ..vision.head import PictureHead
+from ..vision.head import NO_HEIGHT, PictureHead
 from ..vision.image_model import Features
 from ..vision.patches import Taps
 from .views import Example
@@ -26,6 +26,7 @@ _SCENE_DROPOUT = 0.5  # or the head learns the few rooms by heart
 _UNKNOWN_FLOOR_SHARE = 0.2  # of the examples, whose floor is hidden...
 _UNKNOWN_FLOOR_ERROR = 0.3  # ...and guessed with a deviation of this many metres
 _KNOWN_FLOOR_ERROR = 0.03
+_DEPTHLESS_SHARE = 0.1  # of the examples, whose depth is hidden, so that photographs are no world of their own
 _LABEL_SMOOTHING = 0.05
 _DICE_WEIGHT = 1.5
 _DICE_MIN_POINTS = 20
@@ -41,17 +42,24 @@ class Batch(NamedTuple):
     floor_known: Tensor
 
 
-def train_head(examples: Sequence[Example], classes: tuple[str, ...], epochs: int, seed: int) -> PictureHead:
+def train_head(
+    examples: Sequence[Example],
+    classes: tuple[str, ...],
+    epochs: int,
+    seed: int,
+    depthless_share: float = _DEPTHLESS_SHARE,
+) -> PictureHead:
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
-    head = PictureHead(classes).train()
+    head = PictureHead(classes, len(examples[0].features.scene)).train()
     batches = [rows for _ in range(epochs) for rows in _shuffled_batches(examples, rng)]
     optimizer = torch.optim.AdamW(head.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, _LEARNING_RATE, len(batches) + 1, pct_start=0.1)
+    dtype = torch.bfloat16 if HAS_BFLOAT16 else torch.float32
     for rows in tqdm(batches, "training the picture's head", disable=None, leave=False):
         chosen = [examples[row] for row in rows]
         with torch.autocast("cpu", torch.bfloat16, enabled=HAS_BFLOAT16):
-            logits = head(*_disturbed(batch_of(chosen)))
+            logits = head(*_disturbed(batch_of(chosen, dtype), depthless_share))
         loss = _loss(logits.flatten(0, 1), torch.cat([example.label for example in chosen]).long())
         optimizer.zero_grad()
         loss.backward()
@@ -61,9 +69,8 @@ def train_head(examples: Sequence[Example], classes: tuple[str, ...], epochs: in
     return head.eval()
 
 
-def batch_of(examples: Sequence[Example]) -> Batch:
+def batch_of(examples: Sequence[Example], dtype: torch.dtype) -> Batch:
     features, shapes, taps, height, floor_known, _ = zip(*examples, strict=True)
-    dtype = torch.bfloat16 if HAS_BFLOAT16 else torch.float32
     return Batch(
         features=Features(*(torch.stack(part).to(dtype) for part in zip(*features, strict=True))),
         shapes=torch.stack(shapes),
@@ -84,7 +91,7 @@ def _shuffled_batches(examples: Sequence[Example], rng: Generator) -> Iterator[l
     yield from by_size.values()
 
 
-def _disturbed(batch: Batch) -> Batch:
+def _disturbed(batch: Batch, depthless_share: float) -> Batch:
     patches, scene = batch.features
     count, rows, columns, channels = patches.shape
 
@@ -97,7 +104,12 @@ def _disturbed(batch: Batch) -> Batch:
     floor_known = batch.floor_known * (torch.rand(count) > _UNKNOWN_FLOOR_SHARE)
     error = torch.randn(count) * torch.where(floor_known > 0, _KNOWN_FLOOR_ERROR, _UNKNOWN_FLOOR_ERROR)
     batch.shapes[..., 2] += error[:, None, None]
-    return batch._replace(height=batch.height + error[:, None], floor_known=floor_known)
+    has_depth = batch.shapes[..., 0].flatten(1).any(1) & (torch.rand(count) >= depthless_share)
+    return batch._replace(
+        shapes=batch.shapes * has_depth[:, None, None, None],
+        height=torch.where(has_depth[:, None], batch.height + error[:, None], NO_HEIGHT),
+        floor_known=floor_known * has_depth,
+    )
 
 
 def _loss(logits: Tensor, label: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """Labelled views for training on pictures, and random changes that make one view look like many."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..geometry.downsample import group_by_voxel
 from ..geometry.rigid import transform_points
 from ..util.arrays import Array
-from ..vision.image_model import Features, ImageModel
+from ..vision.image_model import Features
 from ..vision.patches import Projected, Taps, patch_shapes, project, taps_of
 from ..vision.picture import Picture, Pinhole, filled, picture_of
 
@@ -30,12 +30,18 @@ _HOLED_SHARE = 0.25  # as rebuilt from a cloud with holes
 _COARSE_SHARE = 0.15  # as from a cloud of few points
 
 
+class FeatureModel(Protocol):
+    """The image model, or a teacher."""
+
+    def features(self, pixels: Array) -> Features: ...
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LabeledView:
     name: str
     picture: Picture  # upright
     gravity_frame: GravityFrame
-    voxels: Array  # (V, 3) in the gravity-aligned frame
+    voxels: Array  # (V, 3) in the gravity-aligned frame; none if there is no depth
     points: Array  # (N, 3) in the same, spread evenly over the picture
     label: Array  # (N,) index into the dataset's classes, or UNLABELED
 
@@ -68,7 +74,7 @@ class Example(NamedTuple):
     label: Tensor  # (N,)
 
 
-def example_of(view: LabeledView, model: ImageModel, points: int) -> Example | None:
+def example_of(view: LabeledView, model: FeatureModel, points: int) -> Example | None:
     """With that many labelled `points`, some perhaps twice. None if the picture shows none."""
     rows, projected = project(view.picture, view.points, view.gravity_frame)
     labeled = np.flatnonzero(view.label[rows] != UNLABELED)

@@ -90,7 +90,7 @@ def _learner(start: Start, engine: TorchEngine, datasets: Sequence[Dataset], run
     teacher_features = None
     if run.teacher:
         pictured = [dataset for dataset in datasets if dataset.pictured]
-        teacher_features = Teacher(run.teacher, engine).teacher_features(pictured, group)
+        teacher_features = Teacher(run.teacher, engine.device, engine.dtype).teacher_features(pictured, group)
     retention = Retention(start.retained, engine, datasets) if start.retained else None
     learner = Learner(start.network, engine, run.recipe, group, teacher_features, retention)
     if start.progress.step:

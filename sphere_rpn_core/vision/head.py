@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding_bag, gelu
 
 from . import dinov2
-from .image_model import CHANNELS, Features
+from .image_model import Features
 from .patches import Taps
 
 _WIDTH = 128
@@ -13,6 +13,7 @@ _POINT_WIDTH = 48
 _BLOCKS = 2
 _HEIGHT_CHANNELS = 6
 _SHAPE_CHANNELS = 4 + _HEIGHT_CHANNELS
+NO_HEIGHT = 1.0  # metres; where the floor is unknown, this height's features are all zero
 _MAX_HEIGHT = 3.5  # metres, beyond which all heights are alike
 
 
@@ -22,7 +23,7 @@ def _height_features(height: Tensor, floor_known: Tensor) -> Tensor:
     known = floor_known.expand_as(height)
     near_floor = (-8 * height.abs()).exp() * known
     waves = (3 * height).sin() * known, (3 * height).cos() * known
-    return torch.stack([height - 1, (height - 1) * known, near_floor, *waves, known], -1)
+    return torch.stack([height - NO_HEIGHT, (height - NO_HEIGHT) * known, near_floor, *waves, known], -1)
 
 
 class _Block(nn.Module):
@@ -43,11 +44,11 @@ class _Block(nn.Module):
 
 
 class PictureHead(nn.Module):
-    def __init__(self, classes: tuple[str, ...]) -> None:
+    def __init__(self, classes: tuple[str, ...], model_width: int = dinov2.WIDTH) -> None:
         super().__init__()
         self.classes = classes
-        self.from_patch = nn.Linear(CHANNELS, _WIDTH)
-        self.from_scene = nn.Linear(dinov2.WIDTH, _WIDTH)
+        self.from_patch = nn.Linear(len(dinov2.TAPS) * model_width, _WIDTH)
+        self.from_scene = nn.Linear(model_width, _WIDTH)
         self.from_shape = nn.Linear(_SHAPE_CHANNELS, _WIDTH)
         self.blocks = nn.Sequential(*(_Block() for _ in range(_BLOCKS)))
         self.to_point = nn.Sequential(nn.LayerNorm(_WIDTH), nn.Linear(_WIDTH, _POINT_WIDTH))

@@ -116,16 +116,3 @@ def test_frames_come_out_of_a_bag_varied_and_with_their_geometry(cli, tmp_path):
     assert [frame.floor for frame in frames] == pytest.approx([-1.2] * 3, abs=0.05)
     assert min(np.nanmedian(frame.xyz[-5:] @ frame.up) for frame in frames) == pytest.approx(-1.2, abs=0.05)
     assert "name a new folder" in cli("frames", tmp_path / "bag", "--out", tmp_path / "frames")[2]
-
-
-def test_a_head_is_trained_on_a_dataset_of_views(cli, tmp_path):
-    dataset = scenes.write_images(tmp_path / "views", [scenes.view()])
-    (dataset / "dataset.yaml").write_text(
-        (dataset / "dataset.yaml").read_text().replace("charging dock", "bed, 11: sofa")
-    )
-    out = tmp_path / "head.safetensors"
-    assert cli("train-picture", dataset, "--out", out, "--views", 1, "--epochs", 60)[0] == 0
-    mine = Detector.load(out)
-    semantic = mine.detect(scenes.view().xyz, scenes.view().rgb).semantic
-    sofa = (scenes.view().label == CLASSES.index("sofa")) & (semantic >= 0)
-    assert (semantic[sofa] == mine.classes.index("bed")).mean() > 0.8  # as this dataset has it

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import scenes
 import torch
-from engines import engine_named
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from transformers import Dinov2Config, Dinov2Model
 
@@ -35,7 +34,9 @@ def test_each_point_gets_the_teachers_features_of_its_own_pixel(model, tmp_path)
     datasets = [
         Folder(scenes.write_images(tmp_path / name, order)) for name, order in (("a", views), ("b", views[::-1]))
     ]
-    teacher_features = Teacher(model, engine_named("numba")).teacher_features(datasets, ProcessGroup(0, 1)).float()
+    teacher_features = (
+        Teacher(model, torch.device("cpu"), torch.float32).teacher_features(datasets, ProcessGroup(0, 1)).float()
+    )
     assert teacher_features.shape == (4 * PATCHES, FEATURES)
     shape, rng = (
         ARCHITECTURES["default"].with_classes(datasets[1].classes, datasets[1].traits),
