@@ -7,7 +7,7 @@ from ..errors import InputError
 from ..util.arrays import Array
 
 MAX_POINTS = 200_000_000
-_QUICK_STRIDE = 97  # a look at so few points settles most clouds
+_QUICK_POINTS = 61  # a look at so few settles most clouds
 _MAX_UNIT_COLOR = 1.001  # floats up to this run from 0 to 1, with room for rounding
 
 
@@ -48,6 +48,6 @@ def checked_colors(rgb: ArrayLike | None, points: int) -> Array | None:
             colors = colors // 256
         elif top <= _MAX_UNIT_COLOR and colors.dtype.kind == "f":
             colors = np.round(colors * 255)
-    if (colors[::_QUICK_STRIDE] == colors[:1]).all() and (colors == colors[:1]).all():
+    if (colors[:: points // _QUICK_POINTS + 1] == colors[:1]).all() and (colors == colors[:1]).all():
         return None
     return np.require(colors, np.uint8, ["C", "A", "W"])

@@ -87,7 +87,7 @@ def example_of(view: LabeledView, model: FeatureModel, points: int) -> Example |
     return Example(
         features=Features(features.patches.bfloat16(), features.scene.bfloat16()),
         shapes=shapes,
-        taps=taps_of(projected, shapes),
+        taps=taps_of(projected, shapes)[0],
         height=torch.from_numpy(projected.position[:, 2].copy()),
         floor_known=view.gravity_frame.floor is not None,
         label=torch.from_numpy(view.label[rows[chosen]]),

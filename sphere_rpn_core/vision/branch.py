@@ -89,7 +89,7 @@ class PictureBranch:
         rows = rows[shown]
         patch_grid = view.features.patches.shape[:2]
         shapes = patch_shapes(projected, *patch_grid)
-        taps = taps_of(projected, shapes)
+        taps, match = taps_of(projected, shapes)
         logits = self._heads.semantic(
             Features(*(part[None] for part in view.features)),
             shapes[None],
@@ -103,7 +103,7 @@ class PictureBranch:
             view=view,
             rows=rows,
             log_probability=fuse_semantics(
-                points_logits.index_select(0, torch.from_numpy(rows)), logits, self._columns
+                points_logits.index_select(0, torch.from_numpy(rows)), logits, match, self._columns
             ),
             taps=taps,
             coverage=patch_coverage(view.picture, projected, self.config.voxel_size, *patch_grid),

@@ -11,7 +11,8 @@ from ..model.network import IMPOSSIBLE
 from ..sparse.grid import Grid
 from ..util.arrays import Array
 
-_PICTURE_WEIGHT = 0.7  # of the log-probabilities; the points' is the rest
+_PICTURE_WEIGHT = 0.75  # of the log-probabilities; the points' is the rest
+_MATCH_POWER = 0.4  # that weight falls with it for what is thinner than a patch, such as a wire chair
 # Every class gets this share of a sphere's best score. So the picture can rename a sphere, and can make a door or a
 # window of one that the points alone found nothing in.
 _CLASS_CHANGE_SHARE = 0.3
@@ -22,11 +23,14 @@ _COVERAGE_POWER = 0.25
 _EPSILON = 1e-6
 
 
-def fuse_semantics(points_logits: Tensor, picture_logits: Tensor, columns: Tensor) -> Tensor:
-    """(V, classes) log-probabilities. The picture knows the classes at `columns`; any other keeps its probability."""
+def fuse_semantics(points_logits: Tensor, picture_logits: Tensor, match: Tensor, columns: Tensor) -> Tensor:
+    """(V, classes) log-probabilities. The picture knows the classes at `columns`; any other keeps its probability.
+
+    `match` (V,) is as from `taps_of`.
+    """
     fused = points_logits.T.contiguous().log_softmax(0)  # classes first: torch is slow along a short last axis
     shared = fused.index_select(0, columns)
-    mixed = torch.lerp(shared, picture_logits.T, _PICTURE_WEIGHT).log_softmax(0)
+    mixed = torch.lerp(shared, picture_logits.T, _PICTURE_WEIGHT * match**_MATCH_POWER).log_softmax(0)
     if len(columns) < len(fused):
         mixed += shared.logsumexp(0, keepdim=True)
     return fused.index_copy_(0, columns, mixed).T.contiguous()

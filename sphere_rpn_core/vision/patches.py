@@ -116,28 +116,36 @@ def patch_coverage(picture: Picture, voxels: Projected, voxel_size: float, rows:
     return np.asarray(area / np.bincount(patch, area).clip(1)[patch])
 
 
-def taps_of(points: Projected, shapes: Tensor) -> Taps:
-    """Bilinear, but a patch at another depth counts less, so that an object's class stays off the wall behind it."""
-    return Taps(*map(torch.from_numpy, _taps(points.place, points.log_depth, shapes.numpy())))
+def taps_of(points: Projected, shapes: Tensor) -> tuple[Taps, Tensor]:
+    """Bilinear, but a patch at another depth counts less, so that an object's class stays off the wall behind it.
+
+    Also gives each point's match (N,): from 1 amid patches at its own depth, to 0 where they show something else.
+    """
+    patch, weight, match = map(torch.from_numpy, _taps(points.place, points.log_depth, shapes.numpy()))
+    return Taps(patch, weight), match
 
 
 @kernel
-def _taps(place: Array, log_depth: Array, shapes: Array) -> tuple[Array, Array]:
+def _taps(place: Array, log_depth: Array, shapes: Array) -> tuple[Array, Array, Array]:
     rows, columns, _ = shapes.shape
     patch = np.empty((len(place), 4), np.int32)
     weight = np.empty((len(place), 4), np.float32)
+    match = np.empty(len(place), np.float32)
     for point in range(len(place)):
         across = min(max(place[point, 0] * columns - 0.5, 0), columns - 1.001)
         down = min(max(place[point, 1] * rows - 0.5, 0), rows - 1.001)
-        total = 0.0
+        total = at_most = 0.0
         for corner in range(4):
             row = int(down) + corner // 2
             column = int(across) + corner % 2
             gap = (shapes[row, column, 1] - log_depth[point]) / _DEPTH_TOLERANCE if shapes[row, column, 0] else 2.0
-            share = (1.02 - abs(down - row)) * (1.02 - abs(across - column)) / (1 + gap * gap)
+            nearness = (1.02 - abs(down - row)) * (1.02 - abs(across - column))
+            share = nearness / (1 + gap * gap)
             patch[point, corner] = row * columns + column
             weight[point, corner] = share
             total += share
+            at_most += nearness
         for corner in range(4):
             weight[point, corner] /= total
-    return patch, weight
+        match[point] = total / at_most
+    return patch, weight, match

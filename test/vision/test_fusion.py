@@ -9,13 +9,23 @@ from sphere_rpn_core.detector import Request
 from sphere_rpn_core.model.decode import Decoded
 from sphere_rpn_core.model.host_copy import flattened, restored
 from sphere_rpn_core.vision.fusion import doubt_specks, fuse_semantics
+from sphere_rpn_core.vision.patches import Projected, taps_of
 from sphere_rpn_core.vision.picture import picture_of
 
 
 def test_a_class_that_the_picture_does_not_know_keeps_its_probability():
     points = torch.tensor([[0.5, 0.3, 0.2]]).log()
-    fused = fuse_semantics(points, torch.tensor([[-9.0, 9.0]]), columns=torch.tensor([0, 2])).exp()
+    fused = fuse_semantics(points, torch.tensor([[-9.0, 9.0]]), torch.ones(1), columns=torch.tensor([0, 2])).exp()
     assert fused[0].tolist() == pytest.approx([0, 0.3, 0.7], abs=1e-3)
+
+
+def test_the_points_decide_for_a_voxel_that_stands_before_its_patches():
+    place = np.full((2, 2), 0.5, np.float32)
+    wall_and_wire = Projected(place, np.log([4, 1.5]).astype(np.float32), np.zeros((2, 3), np.float32))
+    shapes = torch.tensor([1, np.log(4), 0, 0, 0], dtype=torch.float32).repeat(2, 2, 1)
+    _, match = taps_of(wall_and_wire, shapes)
+    says_wall = torch.tensor([[3.0, 0.0]] * 2)
+    assert fuse_semantics(-says_wall, says_wall, match, torch.arange(2)).argmax(1).tolist() == [0, 1]
 
 
 def test_only_specks_in_the_picture_lose_score():
