@@ -14,7 +14,7 @@ from .client import PATIENCE, Client
 from .views import FORMS, Publishers, input_parameter, views
 
 EASY_RATE = 6  # frames a second, which the node keeps up with
-FLOOD_RATE = 45
+CAMERA_RATES = (30, 45)  # a usual camera's, and more than any setting keeps up with
 SECONDS = 6  # at each rate; the node's own figures cover the last five
 
 
@@ -63,8 +63,9 @@ def measure(form, parameters):
         client.pause(0.5)
         delays = stream.run(EASY_RATE)
         print(f"  at {EASY_RATE} Hz: {delays}; the detector alone {client.status()[1]['detect_ms']} ms")
-        delays = stream.run(FLOOD_RATE)
-        print(f"  at {FLOOD_RATE} Hz: {delays}; {len(stream.delays['detections']) / SECONDS:.1f} detections a second")
+        for rate in CAMERA_RATES:
+            delays = stream.run(rate)
+            print(f"  at {rate} Hz: {delays}; {len(stream.delays['detections']) / SECONDS:.1f} detections a second")
         print(f"  peak memory {client.megabytes('VmHWM'):.0f} MB", flush=True)
 
 
