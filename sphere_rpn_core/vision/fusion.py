@@ -11,7 +11,7 @@ from ..model.network import IMPOSSIBLE
 from ..sparse.grid import Grid
 from ..util.arrays import Array
 
-_PICTURE_WEIGHT = 0.75  # of the log-probabilities; the points' is the rest
+_PICTURE_WEIGHT = 0.72  # of the log-probabilities; the points' is the rest
 _MATCH_POWER = 0.4  # that weight falls with it for what is thinner than a patch, such as a wire chair
 # Every class gets this share of a sphere's best score. So the picture can rename a sphere, and can make a door or a
 # window of one that the points alone found nothing in.
