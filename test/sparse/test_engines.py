@@ -125,7 +125,9 @@ def test_the_shipped_weights_give_the_same_objects(name, floor):
     expected, got = (Detector(load_weights(), engine).detect(sample.xyz, sample.rgb, "z", floor) for engine in engines)
     scenes.assert_same(scenes.places(got.objects), scenes.places(expected.objects), within=0.02)
     assert (got.semantic == expected.semantic).mean() > 0.99
-    assert (got.instance == expected.instance).mean() > 0.99
+    centers = np.array([each.center for each in expected.objects])  # objects whose scores tie may come in either order
+    twins = [np.linalg.norm(centers - each.center, axis=1).argmin() for each in got.objects]
+    assert (np.append(twins, -1)[got.instance] == expected.instance).mean() > 0.99
 
 
 def tiny(recipe):
