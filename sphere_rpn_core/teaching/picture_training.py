@@ -53,11 +53,11 @@ def train_heads(dataset: Dataset, model: FeatureModel, run: HeadRun) -> PictureH
     if run.teacher and run.photos:
         photos = labeled_photos(run.photos, run.teacher, teacher_head(dataset, run.teacher, run))
         examples += further_examples(photos, model, run.seed, "reading photographs")
+    own = dataset_examples(dataset, model, run.views, run.seed)
     if run.rooms:
         library = Library.load(run.furniture) if run.furniture else Library({})
         generated = generated_views(run.rooms, library, dataset.classes, run.seed)
         examples += further_examples(generated, model, run.seed, "reading generated views")
-    own = dataset_examples(dataset, model, run.views, run.seed)
     vague = torch.zeros(256, dtype=torch.bool)
     vague[[UNLABELED, *(index for index, name in enumerate(dataset.classes) if name in VAGUE_CLASSES)]] = True
     head = train_head(own + examples, dataset.classes, run.epochs, run.seed)

@@ -12,15 +12,13 @@ from ..data.dataset import Dataset
 from ..errors import InputError
 from ..util.arrays import Array
 from ..util.distributed import ProcessGroup
-from ..vision.dinov2 import TAPS
+from ..vision.dinov2 import COLOR_DEVIATION, COLOR_MEAN, TAPS
 from ..vision.image_model import Features, patch_grid
 
 _ROWS = 24
 _COLUMNS = 32  # patches of an image
 PATCHES = _ROWS * _COLUMNS
 FEATURES = 64
-_MEAN = (0.485, 0.456, 0.406)
-_SPREAD = (0.229, 0.224, 0.225)  # of ImageNet's colours, as DINOv2 expects
 _FITTED_ON = 48  # images, from which the principal components are taken
 
 
@@ -75,7 +73,7 @@ class Teacher:
     def _input(self, picture: Array, rows: int, columns: int) -> Tensor:
         """For so many patches, from (height, width, 3) uint8."""
         side = self._model.config.patch_size
-        pixels = (torch.from_numpy(picture.copy()) / 255 - torch.tensor(_MEAN)) / torch.tensor(_SPREAD)
+        pixels = (torch.from_numpy(picture.copy()) / 255 - torch.tensor(COLOR_MEAN)) / torch.tensor(COLOR_DEVIATION)
         resized: Tensor = interpolate(
             pixels.permute(2, 0, 1)[None], (rows * side, columns * side), mode="bilinear", antialias=True
         )

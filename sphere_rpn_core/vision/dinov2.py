@@ -13,8 +13,8 @@ WIDTH = 384  # of the small model, like the next
 HEADS = 6
 NORM_EPSILON = 1e-6
 TAPS = (7, 9, 11)  # the layers whose outputs are the features
-_COLOR_MEAN = (0.485, 0.456, 0.406)  # of ImageNet, as the model expects
-_COLOR_DEVIATION = (0.229, 0.224, 0.225)
+COLOR_MEAN = (0.485, 0.456, 0.406)  # of ImageNet, as the model expects
+COLOR_DEVIATION = (0.229, 0.224, 0.225)
 
 
 class Operations(Protocol):
@@ -65,8 +65,8 @@ def patch_pixels(pixels: Tensor, rows: int, columns: int) -> Tensor:
     size = rows * PATCH, columns * PATCH
     resized = interpolate(pixels[None].permute(0, 3, 1, 2), size, mode="bilinear", antialias=True)
     patches = resized.permute(0, 2, 3, 1).reshape(rows, PATCH, columns, PATCH * 3).transpose(1, 2).flatten(2)
-    mean = 255 * torch.tensor(_COLOR_MEAN).repeat(PATCH * PATCH)
-    deviation = 255 * torch.tensor(_COLOR_DEVIATION).repeat(PATCH * PATCH)
+    mean = 255 * torch.tensor(COLOR_MEAN).repeat(PATCH * PATCH)
+    deviation = 255 * torch.tensor(COLOR_DEVIATION).repeat(PATCH * PATCH)
     tokens = torch.zeros(1, 1 + rows * columns, PATCH_VALUES)
     tokens[0, 1:] = (patches.flatten(0, 1) - mean) / deviation
     return tokens
