@@ -27,9 +27,8 @@ class Truth(NamedTuple):
 
 def ground_truth_spheres(points: Tensor, instance: Tensor, count: int) -> Tensor:
     """(count, 4) from points (N, 3) and the object (N,) of each."""
-    on_host = points.cpu().numpy()
-    numbers = instance.cpu().numpy()
-    spheres = np.array([bounding_sphere(on_host[numbers == number]) for number in range(count)])
+    by_object = points[instance.argsort(stable=True)].cpu().split(instance.bincount(minlength=count).tolist() or 1)
+    spheres = np.array([bounding_sphere(own.numpy()) for own in by_object[:count]])
     return points.new_tensor(spheres.reshape(-1, 4))
 
 

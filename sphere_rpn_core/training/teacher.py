@@ -60,7 +60,7 @@ class Teacher:
         """As the image model's, from layers that lie as far from the last."""
         rows, columns = patch_grid(*pixels.shape[:2])
         layers = self._model(self._input(pixels, rows, columns), output_hidden_states=True).hidden_states
-        taps = [self._model.layernorm(layers[tap - TAPS[-1] - 1][0]).cpu() for tap in TAPS]
+        taps = [self._model.layernorm(layers[tap][0]).cpu() for tap in TAPS]
         patches = torch.cat([tap[-rows * columns :] for tap in taps], 1)
         return Features(patches.view(rows, columns, -1), taps[-1][0].clone())
 

@@ -67,7 +67,7 @@ class PictureHead(nn.Module):
         patches = patches + self.from_shape(4 * shape * has_depth[..., None])
         table = self.to_point(self.blocks(patches)).float().flatten(1, 2)
 
-        first_patch = torch.arange(len(table), dtype=torch.int32)[:, None, None] * table.shape[1]
+        first_patch = torch.arange(len(table), dtype=torch.int32, device=table.device)[:, None, None] * table.shape[1]
         rows = (taps.patch + first_patch).flatten(0, 1)
         points = embedding_bag(rows, table.flatten(0, 1), mode="sum", per_sample_weights=taps.weight.flatten(0, 1))
         points = points.view(*height.shape, -1) + self.from_height(_height_features(height, floor_known[:, None]))

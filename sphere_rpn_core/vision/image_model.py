@@ -43,7 +43,7 @@ class ImageModel:
         """On the host, from an upright picture (height, width, 3) of uint8."""
         rows, columns = patch_grid(*pixels.shape[:2])
         patches = dinov2.patch_pixels(torch.from_numpy(np.require(pixels, None, ["C", "W"])), rows, columns)
-        taps = self._run(patches, self._embeddings(rows, columns))
+        taps = self._run(dinov2.patch_tokens(patches[None]), self._embeddings(rows, columns))
         return Features(torch.cat([tap[0, 1:] for tap in taps], 1).view(rows, columns, CHANNELS), taps[-1][0, 0])
 
 

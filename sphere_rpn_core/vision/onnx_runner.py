@@ -15,6 +15,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it would report to Microsoft, and r
 import onnxruntime
 
 _CONTRIB = "com.microsoft"  # the domain of ONNX Runtime's fused operators
+_HEADS = dinov2.WIDTH // dinov2.HEAD_WIDTH
 _OPSET = 17
 _IR_VERSION = 8
 _MAX_WEIGHT = 64  # of the 127 that a byte could hold; with more, sums of products saturate on x86 without VNNI
@@ -70,7 +71,7 @@ class _Graph:
         return self._node("LayerNormalization", tokens, weight, bias, epsilon=dinov2.NORM_EPSILON)
 
     def attention(self, query: str, key: str, value: str) -> str:
-        return self._node("MultiHeadAttention", query, key, value, domain=_CONTRIB, num_heads=dinov2.HEADS)
+        return self._node("MultiHeadAttention", query, key, value, domain=_CONTRIB, num_heads=_HEADS)
 
     def gelu(self, tokens: str) -> str:
         return self._node("Gelu", tokens, domain=_CONTRIB)

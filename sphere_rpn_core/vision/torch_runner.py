@@ -56,5 +56,5 @@ class TorchRunner:
 
 
 def _attention(*parts: Tensor) -> Tensor:
-    query, key, value = (part.unflatten(2, (dinov2.HEADS, -1)).transpose(1, 2) for part in parts)
+    query, key, value = (part.unflatten(2, (-1, dinov2.HEAD_WIDTH)).transpose(1, 2) for part in parts)
     return functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)

@@ -94,7 +94,7 @@ def read(path: Path) -> Cloud | Mesh:
 def _read_header(path: Path, file: BinaryIO) -> _Header:
     start = file.read(MAX_HEADER_BYTES)
     end = re.search(rb"[\r\n][ \t]*end_header[ \t]*(\r\n|\r|\n|$)", start)
-    if end is None or not start.decode("utf-8-sig", "replace").lstrip().lower().startswith("ply"):
+    if end is None or not start[: end.start()].decode("utf-8-sig", "replace").lstrip().lower().startswith("ply"):
         raise InputError(f"{path} has no PLY header")
     text = start[: end.end()]
     if text.count(b"\n") == 1 and text.endswith(b"\r\n"):
