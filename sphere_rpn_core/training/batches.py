@@ -118,7 +118,7 @@ class Batches(data.Dataset[Batch]):
 
 
 def batch_of(samples: Sequence[Sample]) -> Batch:
-    label = np.concatenate([sample.label for sample in samples]).astype(np.int64)
+    label = np.concatenate([sample.label for sample in samples]).astype(np.int16)
     instance = np.concatenate([sample.instance for sample in samples])
     scans = [Scan(sample.xyz, sample.rgb, _IDENTITY) for sample in samples]
     boxes = [sample.boxes for sample in samples]

@@ -46,7 +46,7 @@ class Learner:
         config = self.network.config
         device = self.engine.device
         grid = self.engine.grid(batch.scans, config.voxel_size, config.levels)
-        label = torch.as_tensor(batch.label, device=device)
+        label = torch.as_tensor(batch.label, device=device).long()
         instance = torch.as_tensor(batch.instance, device=device)
         truth = truth_of(grid, label, instance, batch.boxes)
         predicted = self._forward(self.engine, grid)

@@ -27,7 +27,7 @@ class ImageModel:
     def __init__(self, path: Path, device: torch.device) -> None:
         weights = load_file(path)
         self.path = path
-        self._run: Callable[[Tensor, Tensor], list[Tensor]]
+        self._run: Callable[[Tensor, Tensor], Tensor]
         if device.type == "cpu":
             from .onnx_runner import OnnxRunner
 
@@ -43,8 +43,8 @@ class ImageModel:
         """On the host, from an upright picture (height, width, 3) of uint8."""
         rows, columns = patch_grid(*pixels.shape[:2])
         patches = dinov2.patch_pixels(torch.from_numpy(np.require(pixels, None, ["C", "W"])), rows, columns)
-        taps = self._run(dinov2.patch_tokens(patches[None]), self._embeddings(rows, columns))
-        return Features(torch.cat([tap[0, 1:] for tap in taps], 1).view(rows, columns, CHANNELS), taps[-1][0, 0])
+        tokens = self._run(patches, self._embeddings(rows, columns))
+        return Features(tokens[1:].view(rows, columns, CHANNELS), tokens[0, -dinov2.WIDTH :])
 
 
 def patch_grid(height: int, width: int) -> tuple[int, int]:

@@ -30,12 +30,13 @@ class OnnxRunner:
         self._session: Any = None
         self._threads = 0
 
-    def __call__(self, patches: Tensor, embeddings: Tensor) -> list[Tensor]:
+    def __call__(self, patches: Tensor, embeddings: Tensor) -> Tensor:
+        """As `TorchRunner`."""
         if self._threads != torch.get_num_threads():
             self._threads = torch.get_num_threads()
             self._session = _session(self._model, self._threads)
-        taps = self._session.run(None, {"patches": patches.numpy(), "embeddings": embeddings.numpy()})
-        return [torch.from_numpy(tap) for tap in taps]
+        inputs = {"patches": dinov2.patch_tokens(patches[None]).numpy(), "embeddings": embeddings.numpy()}
+        return torch.from_numpy(np.concatenate(self._session.run(None, inputs), 2)[0])
 
 
 def _session(model: bytes, threads: int) -> Any:

@@ -25,14 +25,14 @@ def test_both_runners_compute_what_the_authors_model_does(model):
     from transformers import Dinov2Config, Dinov2Model
 
     weights = load_file(model.path)
-    config = Dinov2Config(hidden_size=dinov2.WIDTH, num_attention_heads=dinov2.HEADS, image_size=518)
+    config = Dinov2Config(hidden_size=dinov2.WIDTH, num_attention_heads=6, image_size=518)
     reference = Dinov2Model.from_pretrained(None, config=config, state_dict=dict(weights)).eval()
     pixels = scenes.view().rgb.reshape(180, 240, 3)
     patches = dinov2.patch_pixels(torch.from_numpy(pixels), 15, 20)
-    image = patches[0, 1:].view(15, 20, 14, 14, 3).permute(4, 0, 2, 1, 3).reshape(1, 3, 210, 280)
+    image = dinov2.patch_tokens(patches[None])[0, 1:].view(15, 20, 14, 14, 3).permute(4, 0, 2, 1, 3).reshape(1, 3, 210, 280)
     with torch.inference_mode():
         expected = reference(image).last_hidden_state[0, 1:]
-        exact = TorchRunner(weights, torch.device("cpu"))(patches, dinov2.token_embeddings(weights, 15, 20))[-1][0, 1:]
+        exact = TorchRunner(weights, torch.device("cpu"))(patches, dinov2.token_embeddings(weights, 15, 20))[1:, -dinov2.WIDTH :]
         quantized = model.features(pixels).patches.flatten(0, 1)[:, -dinov2.WIDTH :]
     assert torch.allclose(exact, expected, atol=2e-3)
     assert torch.cosine_similarity(quantized, expected).mean() > 0.98

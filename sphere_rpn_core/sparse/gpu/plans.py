@@ -1,14 +1,13 @@
 """Buffers of fixed sizes, and the CUDA graphs that work on them."""
 
-import gc
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable
 from inspect import ismethod
 from typing import Any
 from weakref import WeakMethod, ref
 
 import torch
 
+from ...util.cuda_graph import recorded
 from ..engine import Step
 from .transfer import Download, Upload, bucket
 
@@ -36,11 +35,7 @@ class Plan:
         self._recording = None
 
     def record(self, work: Callable[[], Download]) -> None:
-        work()  # compiles the kernels, which cannot happen while recording
-        graph = torch.cuda.CUDAGraph()
-        with _no_collection(), torch.cuda.graph(graph, stream=torch.cuda.Stream(), capture_error_mode="thread_local"):
-            download = work()
-        self._recording = graph, download
+        self._recording = recorded(work)
 
     def replay(self) -> Download:
         assert self._recording is not None
@@ -71,15 +66,3 @@ class Plans:
 
 def _weakly(step: Step) -> ref[Any]:
     return WeakMethod(step) if ismethod(step) else ref(step)
-
-
-@contextmanager
-def _no_collection() -> Iterator[None]:
-    """The garbage collector could free a dead graph, which CUDA forbids during a capture."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
