@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..util.arrays import Array
-from ..util.jit import kernel
+from ..util.jit import inlined, kernel
 from .rigid import transform_points, yaw_rotation
 
 _MIN_SIDE = 0.01  # metres
@@ -56,18 +56,30 @@ class Box:
         return self.corners().take([(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit], axis=0)
 
 
+@inlined
+def place_in_box(point: Array, center: Array, cos: float, sin: float) -> tuple[float, float, float]:
+    """Along the axes of an upright box, whose yaw has this cosine and sine."""
+    x, y = point[0] - center[0], point[1] - center[1]
+    return cos * x + sin * y, cos * y - sin * x, point[2] - center[2]
+
+
+@inlined
+def beyond_box(point: Array, box: Array, cos: float, sin: float) -> float:
+    """Metres past the farthest side, and negative inside. `box` begins with its centre and size."""
+    along, across, up = place_in_box(point, box, cos, sin)
+    return float(max(abs(along) - box[3] / 2, abs(across) - box[4] / 2, abs(up) - box[5] / 2))
+
+
 @kernel
 def without_strays(points: Array, margin: float) -> Array:
     """Those of the points (N, 3) that lie within `margin` metres of the box around them."""
-    x, y, z, length, width, height, yaw = _fit_upright_box(points)
-    cos, sin = np.cos(yaw), np.sin(yaw)
+    box = _fit_upright_box(points)
+    cos, sin = np.cos(box[6]), np.sin(box[6])
     kept = np.empty_like(points)
     count = 0
     for point in points:
-        along = abs(cos * (point[0] - x) + sin * (point[1] - y)) - length / 2
-        across = abs(cos * (point[1] - y) - sin * (point[0] - x)) - width / 2
         kept[count, 0], kept[count, 1], kept[count, 2] = point[0], point[1], point[2]
-        count += max(along, across, abs(point[2] - z) - height / 2) <= margin
+        count += beyond_box(point, box, cos, sin) <= margin
     return kept[:count]
 
 

@@ -5,7 +5,7 @@ from math import atan2, hypot
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ..geometry.boxes import Box
+from ..geometry.boxes import Box, beyond_box
 from ..geometry.rigid import planar_pose, transform_points
 from ..util.arrays import Array
 from ..util.jit import inlined, kernel
@@ -163,9 +163,6 @@ def _fit_matrix(points: Array, boxes: Array, other_points: Array, other_boxes: A
 @inlined
 def _share_inside(points: Array, box: Array) -> float:
     count = 0
-    for row in range(len(points)):
-        x, y, z = points[row, 0] - box[0], points[row, 1] - box[1], points[row, 2] - box[2]
-        along = abs(box[6] * x + box[7] * y) - box[3] / 2
-        across = abs(box[6] * y - box[7] * x) - box[4] / 2
-        count += max(along, across, abs(z) - box[5] / 2) <= _MARGIN
+    for point in points:
+        count += beyond_box(point, box, box[6], box[7]) <= _MARGIN
     return count / len(points)

@@ -86,8 +86,7 @@ class ObjectMap:
                 self._movers.transform(jump)
 
             size_before = len(self)
-            self._tracker.doubtful_score = min(min_score, MIN_SCORE)
-            still_ids = self._tracker.update(observation, posed.frame.sensor, now, is_late)
+            still_ids = self._tracker.update(observation, posed.frame.sensor, now, is_late, min(min_score, MIN_SCORE))
             ids = dict(zip(observation.still, still_ids, strict=True))
             ids |= self._movers.update(observation.movers, now, is_late)
             self._make_room(max(params.max_objects, size_before))

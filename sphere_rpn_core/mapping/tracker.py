@@ -11,7 +11,6 @@ import numpy as np
 from ..classes import Traits
 from ..geometry.rigid import transform_points
 from ..util.arrays import Array
-from ..util.choices import MIN_SCORE
 from .association import Matches, match
 from .duplicates import are_one, is_fragment
 from .observation import Measurement, Observation
@@ -69,7 +68,6 @@ class Tracker:
     ) -> None:
         self.table = TrackTable()
         self.succession = Succession(missing)
-        self.doubtful_score = MIN_SCORE  # a detection with it says nothing for its object
         self._ids = ids
         self._traits_of = traits_of
         self._viewpoints: dict[str, Viewpoint] = defaultdict(Viewpoint)  # by sensor
@@ -78,8 +76,8 @@ class Tracker:
         for estimate in loaded:
             self.table.add(Track(estimate, confirmed=True, is_unverified=True))
 
-    def update(self, observation: Observation, sensor: str, now: float, is_late: bool) -> list[int]:
-        """Returns the id of each measurement that does not move."""
+    def update(self, observation: Observation, sensor: str, now: float, is_late: bool, doubtful_score: float) -> list[int]:
+        """Returns the id of each measurement that does not move. One with `doubtful_score` proves nothing."""
         viewpoint = self._viewpoints[sensor]
         pose_check = self._pose_checks[sensor]
         counts = not is_late and viewpoint.is_due(observation.stamp)
@@ -99,7 +97,8 @@ class Tracker:
             pose_check.note_look(observation, error)
         if counts and error is None:
             viewpoint.look(observation, now)
-            matches = self._learn(observation, viewpoint, matches, shown, now)
+            refined = self._learn(observation, viewpoint, matches, shown, now)
+            self._confirm_and_join(refined, matches, doubtful_score, now)
         return [matches[measurement].estimate.id for measurement in observation.still]
 
     def follow_jump(self, jump: Array, observation: Observation, now: float) -> None:
@@ -158,7 +157,8 @@ class Tracker:
 
     def _learn(
         self, observation: Observation, viewpoint: Viewpoint, matches: Matches, shown: dict[Track, Shown], now: float
-    ) -> Matches:
+    ) -> dict[Track, Measurement]:
+        """Returns the tracks that this look has refined."""
         detected = set(matches.values())
         for track, share in shown.items():
             if track not in detected and now - max(track.hit_at, track.judged_at) > _LOOK_GAP:
@@ -170,15 +170,21 @@ class Tracker:
                 refined[track] = measurement
             elif track.confirmed:
                 self.table.restate(track, track.estimate.seen_again(observation.stamp))
+        return refined
+
+    def _confirm_and_join(
+        self, refined: dict[Track, Measurement], matches: Matches, doubtful_score: float, now: float
+    ) -> None:
+        """Where two tracks become one, `matches` gets the one that is left."""
+        detected = set(matches.values())
         for track, measurement in refined.items():
             neighbors = self._neighbors(track, measurement, detected)
             if not track.confirmed:
-                self._confirm_if_proven(track, neighbors, now)
+                self._confirm_if_proven(track, neighbors, doubtful_score, now)
             elif kept := self._join_duplicate(track, [other for other in neighbors if other not in detected]):
                 matches[measurement] = kept
                 detected.add(kept)
         self.succession.pass_on_ids(self.table, now)
-        return matches
 
     def _detected(self, track: Track, measurement: Measurement, observation: Observation, now: float) -> None:
         estimate = track.estimate
@@ -241,10 +247,10 @@ class Tracker:
                 track.note_company(other.estimate.id, as_one=True)
         return [other for other in near if other.confirmed]
 
-    def _confirm_if_proven(self, track: Track, neighbors: list[Track], now: float) -> None:
+    def _confirm_if_proven(self, track: Track, neighbors: list[Track], doubtful_score: float, now: float) -> None:
         total = track.estimate.evidence.total
         is_proven = total.hits >= max(_CONFIRMING_HITS, _CONFIRMING_SHARE * (total.hits + total.misses))
-        is_proven &= sum(total.scores.values()) - self.doubtful_score * total.hits >= _CONFIRMING_MARGIN
+        is_proven &= sum(total.scores.values()) - doubtful_score * total.hits >= _CONFIRMING_MARGIN
         if is_proven and not any(is_fragment(track, other) for other in neighbors):
             self.table.remove(track)
             track.confirmed = True

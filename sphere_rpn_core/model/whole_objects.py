@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..geometry.boxes import Box
+from ..geometry.boxes import Box, place_in_box
 from ..util.arrays import Array
 from ..util.jit import kernel
 from ..util.quantiles import select
@@ -79,8 +79,7 @@ def _places_in_box(seen: Array, center: Array, size: Array, yaw: float) -> Array
     places = np.empty((3, len(few)))
     is_near = np.ones(len(few), np.bool_)
     for row, voxel in enumerate(few):
-        x, y = voxel[0] - center[0], voxel[1] - center[1]
-        for axis, place in enumerate((cos * x + sin * y, cos * y - sin * x, voxel[2] - center[2])):
+        for axis, place in enumerate(place_in_box(voxel, center, cos, sin)):
             places[axis, row] = place
             is_near[row] &= abs(place) < size[axis] / 2 + _OVERREACH * max(size[axis], _SMALLEST_SIZE)
     return places[:, is_near] if is_near.mean() > 0.5 else places
