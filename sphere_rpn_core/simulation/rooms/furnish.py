@@ -242,6 +242,10 @@ class Furnisher:
             rng.pick([layout.anywhere, layout.against_wall])(self.chair_row(rng.count(2, 8)))
         self.line_walls("sofa coffee_table cabinet plant bin", 0.3)
 
+    def bare_room(self) -> None:
+        """Where all rooms have doors and pictures, a network learns to guess that a blank wall holds one."""
+        self.scatter("sofa table cabinet armchair chair chair", 0.5)
+
     def decorate(self) -> None:
         rng = self.rng
         layout = self.layout
@@ -281,6 +285,7 @@ ROOMS: dict[str, tuple[Callable[[Furnisher], None], int, tuple[float, float], tu
     "open_plan": (Furnisher.open_plan, 5, (5, 8), (5.5, 9)),
     "waiting_room": (Furnisher.waiting_room, 1, (4, 7), (4.5, 8)),
     "corridor": (Furnisher.corridor, 1, (1.5, 3), (6, 12)),
+    "bare_room": (Furnisher.bare_room, 0, (3, 7), (3.5, 7)),
 }
 
 
@@ -289,7 +294,8 @@ def furnished_room(rng: Rng, library: Library, kind: str | None = None) -> Layou
     furnish, _, widths, depths = ROOMS[kind]
     furnisher = Furnisher(rng, library, rng(*widths), rng(*depths))
     furnish(furnisher)
-    furnisher.decorate()
+    if kind != "bare_room":
+        furnisher.decorate()
     furnisher.layout.enclose("stone white wood" if kind in ("bathroom", "kitchen") else "wood wood fabric stone")
     furnisher.drop_oddments()
     return furnisher.layout
