@@ -76,7 +76,9 @@ class Tracker:
         for estimate in loaded:
             self.table.add(Track(estimate, confirmed=True, is_unverified=True))
 
-    def update(self, observation: Observation, sensor: str, now: float, is_late: bool, doubtful_score: float) -> list[int]:
+    def update(
+        self, observation: Observation, sensor: str, now: float, is_late: bool, doubtful_score: float
+    ) -> list[int]:
         """Returns the id of each measurement that does not move. One with `doubtful_score` proves nothing."""
         viewpoint = self._viewpoints[sensor]
         pose_check = self._pose_checks[sensor]
