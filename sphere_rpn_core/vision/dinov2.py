@@ -11,7 +11,8 @@ from torch.nn.functional import interpolate, pad
 PATCH = 14  # pixels
 PATCH_VALUES = PATCH * PATCH * 3
 WIDTH = 384  # of the small model
-HEAD_WIDTH = 64  # of attention, in all sizes of the model
+LAYERS = 12
+HEAD_WIDTH = 64  # of attention
 NORM_EPSILON = 1e-6
 TAPS = (-5, -3, -1)  # the layers whose outputs are the features, counted from the end
 COLOR_MEAN = (0.485, 0.456, 0.406)  # of ImageNet, as the model expects
@@ -33,10 +34,7 @@ class Operations(Protocol):
 
 
 def transformer(ops: Operations, weights: Mapping[str, Tensor], patches: Any, embeddings: Any) -> list[Any]:
-    """The tokens after each of the `TAPS`, from the results of `patch_tokens` and `token_embeddings`.
-
-    A residual branch is left out if the weights lack its layer scale.
-    """
+    """The tokens after each of the `TAPS`, from the results of `patch_tokens` and `token_embeddings`."""
 
     def parameters(name: str) -> tuple[Tensor, Tensor]:
         return weights[f"{name}.weight"], weights[f"{name}.bias"]
@@ -58,14 +56,12 @@ def transformer(ops: Operations, weights: Mapping[str, Tensor], patches: Any, em
     projection, bias = parameters("embeddings.patch_embeddings.projection")
     tokens = ops.linear(patches, projection.permute(0, 2, 3, 1).flatten(1), torch.zeros_like(bias))
     tokens = ops.add(embeddings, tokens)
-    layers = sum(name.endswith("norm1.weight") for name in weights)
     taps = []
-    for layer in range(layers):
+    for layer in range(LAYERS):
         at = f"encoder.layer.{layer}"
-        for number, branch in enumerate((attention, mlp), 1):
-            if (scale := weights.get(f"{at}.layer_scale{number}.lambda1")) is not None:
-                tokens = ops.add(tokens, branch(at, tokens, scale))
-        if layer - layers in TAPS:
+        tokens = ops.add(tokens, attention(at, tokens, weights[f"{at}.layer_scale1.lambda1"]))
+        tokens = ops.add(tokens, mlp(at, tokens, weights[f"{at}.layer_scale2.lambda1"]))
+        if layer - LAYERS in TAPS:
             taps.append(ops.norm(tokens, *parameters("layernorm")))
     return taps
 
