@@ -17,7 +17,7 @@ from .network import Prediction
 NMS_IOU = 0.25
 PROPOSALS = 100
 CANDIDATES = 4096  # for each scan, the best locations that NMS looks at
-SOFT_MERGE = MergeRule(reach=1.2, min_probability=0.15, sharpness=3.0)
+SOFT_MERGE = MergeRule(reach=1.2, min_probability=0.2, sharpness=3.0)
 PAPER_MERGE = MergeRule(reach=1.0, min_probability=0.5, sharpness=0.0)
 MIN_KEPT = 0.35  # of its claims, for a sphere to stay in the second round of the merge
 WELL_SEEN = 0.08  # square metres; an object that shows less loses score
