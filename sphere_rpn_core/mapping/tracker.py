@@ -35,6 +35,7 @@ _FREE_OVER_OCCUPIED = 0.5  # ...and for each point that it sees a surface at...
 _GONE_AFTER = 3  # ...in this many looks in a row
 _WELL_SHOWN_SHARE = 0.6  # of its points, from which a look that does not detect it is a miss...
 _MISS_RANGES = (1.0, 4.5)  # ...from within these metres; nearer or farther, detectors miss much
+_FREE_SHARE_IN_A_MISS = 0.12  # is enough, since a wall or a desk right behind a chair looks like most of that chair
 _REFUTING_VIEWPOINTS = 4  # from which it must have been missed to go while its surface is there...
 _REFUTED_SHARE = 0.15  # ...if no more than this share of all looks detected it
 _LANDMARKS = 2  # loaded objects that must be found again before any goes; the robot may start mislocalized
@@ -54,6 +55,10 @@ class Shown(NamedTuple):
     @property
     def seen_through(self) -> bool:
         return self.free > max(_FREE_SHARE, _FREE_OVER_OCCUPIED * self.occupied)
+
+    @property
+    def partly_seen_through(self) -> bool:
+        return self.free > _FREE_SHARE_IN_A_MISS and self.occupied + self.free > _WELL_SHOWN_SHARE
 
 
 class Tracker:
@@ -85,7 +90,7 @@ class Tracker:
         counts = not is_late and viewpoint.is_due(observation.stamp)
         shown = self._shown(observation)
         landmarks = [track for track in shown if track.confirmed]
-        in_doubt = any(shown[track].seen_through for track in landmarks)
+        in_doubt = any(shown[track].seen_through or shown[track].partly_seen_through for track in landmarks)
         error = pose_check.find_error(observation, self.table, landmarks, in_doubt)
         if error is not None and counts and pose_check.error_has_lasted:
             self._carry(self.table.around(observation.sensor_origin, _SIGHT_RANGE), np.linalg.inv(error), now)
@@ -203,19 +208,22 @@ class Tracker:
         self, track: Track, share: Shown, observation: Observation, viewpoint: Viewpoint, now: float
     ) -> None:
         estimate = track.estimate
-        is_telling = share.seen_through or share.occupied > _WELL_SHOWN_SHARE
+        nearest, farthest = _MISS_RANGES
+        is_in_range = nearest < np.linalg.norm(estimate.box.center - observation.sensor_origin) < farthest
+        is_well_known = estimate.evidence.viewpoints_with_hits > 1  # one viewpoint leaves a surface smeared in depth
+        is_absent = share.seen_through or (is_in_range and is_well_known and share.partly_seen_through)
+        is_telling = is_absent or share.occupied > _WELL_SHOWN_SHARE
         is_protected = estimate.pinned or (track.is_unverified and self._landmarks_needed > 0)
         if is_protected or not is_telling or not viewpoint.is_news(estimate.surface.points):
             return
         track.judged_at = now
-        if share.seen_through:
+        if is_absent:
             track.free_looks += 1
             if track.free_looks >= _GONE_AFTER and not self._is_in_other_place(track, observation):
                 self._lose(track)
             return
         track.free_looks = 0
-        nearest, farthest = _MISS_RANGES
-        if nearest < np.linalg.norm(estimate.box.center - observation.sensor_origin) < farthest:
+        if is_in_range:
             self.table.restate(track, estimate.missed(observation))
             if _is_refuted(track.estimate):
                 self._lose(track)

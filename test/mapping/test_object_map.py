@@ -71,6 +71,22 @@ def test_a_removed_chair_goes_and_a_moved_one_keeps_its_id(robot, parked_seconds
     assert labels(robot) == ["chair", "sofa"]
 
 
+@pytest.mark.parametrize("is_removed", [True, False])
+def test_an_undetected_chair_against_a_wall_goes_only_if_it_was_removed(is_removed):
+    place = (4.75, 2.5)
+    room = scenes.bare_room()
+    room.shape.add(furniture.BUILDERS["chair"](Rng(1)), (*place, 0), -np.pi / 2)
+    poses = [lounges.looking_at(place, 1.8, y) for y in np.linspace(1.5, 4.5, 8)]
+    robot = Robot()
+    for pose in poses:
+        robot.see(lounges.look(room, pose), pose)
+    assert labels(robot) == ["chair"]
+    later = scenes.bare_room() if is_removed else room
+    for pose in reversed(poses):
+        robot.see(undetected(lounges.look(later, pose), FIRST_CHAIR), pose)
+    assert labels(robot) == ([] if is_removed else ["chair"])
+
+
 def test_a_parked_map_does_not_change_after_five_seconds_for_an_hour():
     robot = Robot()
     for seed in range(25):
