@@ -9,7 +9,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.12"
+          python-version-file: .python-version
       - run: scripts/test
 
   # The install page's own lines on ROS from apt, and then the tests that need a full ROS 2.
