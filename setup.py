@@ -18,7 +18,7 @@ setup(
         "numpy>=1.24,<2" if on_older_ros else "numpy>=1.24",
         "onnx>=1.16",
         "onnxruntime>=1.20",
-        "opencv-python-headless>=4.5",
+        "opencv-python-headless>=4.8",
         "pillow>=10.1",
         "python-neo-lzf>=0.3.5",
         "pyyaml>=5.4",

@@ -92,7 +92,7 @@ def _bears_the_scene(surfaces: Surfaces, plane: Floor) -> bool:
     on = np.count_nonzero(np.abs(heights) < _UNDER / 2)
     if not surfaces.has_sensor and on > (1 - _STRAY_SHARE) * len(heights):
         return False  # a lone plane may be any
-    return under <= max(_STRAY_SHARE * len(heights), _MAX_UNDER_RATIO * on)
+    return bool(under <= max(_STRAY_SHARE * len(heights), _MAX_UNDER_RATIO * on))
 
 
 def _softmax(log_odds: Array) -> Array:

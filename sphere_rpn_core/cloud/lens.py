@@ -98,8 +98,8 @@ def pixel_rays(lens: Lens) -> Array:
     if lens.is_fisheye:
         rays = cv2.fisheye.undistortPoints(pixels[None], lens.matrix, distortion).reshape(-1, 2)
     else:
-        rays = cv2.undistortPointsIter(pixels[None], lens.matrix, distortion, np.eye(3), np.eye(3), _ITERATIONS)
-        rays = rays.reshape(-1, 2)
+        undistorted = cv2.undistortImagePoints(pixels[None], lens.matrix, distortion, None, _ITERATIONS)
+        rays = (undistorted.reshape(-1, 2) - (lens.cx, lens.cy)) / (lens.fx, lens.fy)
     rays[np.abs(_projected(rays, lens) - pixels).max(1) > _MAX_RAY_ERROR] = np.nan
     return rays.astype(np.float32)
 

@@ -36,7 +36,7 @@ def derive_instances(xyz: Array, label: Array, table: ClassTable, image: tuple[i
             radius = np.percentile(reach, _BODY_PERCENTILE)
             is_several = traits.max_width is not None and 2 * radius >= traits.max_width
             if not is_several:
-                instance[own[reach < _MAX_REACH * radius]] = max(instance.max(), 0) + 1
+                instance[own[reach < _MAX_REACH * radius]] = instance.max(initial=0) + 1
     return instance
 
 

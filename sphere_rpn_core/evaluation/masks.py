@@ -109,7 +109,7 @@ class MaskScores:
         overlaps = _Overlaps(sample, table, masks)
         for threshold in RECALL_THRESHOLDS:
             for truth in np.flatnonzero(overlaps.counts & (overlaps.iou > threshold).any(0)):
-                first = min(masks[row].proposal for row in np.flatnonzero(overlaps.iou[:, truth] > threshold))
+                first = min(masks[row].proposal for row in np.flatnonzero(overlaps.iou[:, truth] > threshold).tolist())
                 self.recalled[threshold, overlaps.labels[truth], first] += 1
 
     def add_semantics(
@@ -117,7 +117,7 @@ class MaskScores:
     ) -> None:
         known = (sample.label != UNLABELED) & (predicted >= 0)
         pairs = np.bincount(sample.label[known].astype(np.int64) * _LABELS + predicted[known])
-        for pair in np.flatnonzero(pairs):
+        for pair in np.flatnonzero(pairs).tolist():
             self.confusion[classes[pair // _LABELS], predicted_classes[pair % _LABELS]] += int(pairs[pair])
 
     def recall(self, threshold: float, label: str, proposals: int = 100) -> float | None:

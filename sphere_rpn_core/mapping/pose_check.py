@@ -49,4 +49,4 @@ class PoseCheck:
 def agreement(observation: Observation, probes: Array) -> float:
     """The tracks' shares of points at which the frame shows a surface, less those at which it shows none, summed."""
     occupied, free = observation.visibility(probes)
-    return float(occupied.sum() - free.sum()) / probes.shape[1]
+    return float((occupied.sum() - free.sum()) / probes.shape[1])

@@ -212,8 +212,8 @@ def _merge(old: Array, looks_empty: Array, new: Array, place: Array) -> tuple[Ar
                     new[heir].first_seen = min(new[heir].first_seen, column.first_seen)
 
     hidden = np.zeros(len(old), np.bool_)
-    for row in np.flatnonzero(kept):
-        cell = _cell(old[row].x, old[row].y, place)
-        kept[row] = old[row].is_drop or old[row].first_seen < left_since[cell] - _ARRIVED_TOGETHER
-        hidden[row] = kept[row] and not looks_empty[row]
+    for index in np.flatnonzero(kept):
+        cell = _cell(old[index].x, old[index].y, place)
+        kept[index] = old[index].is_drop or old[index].first_seen < left_since[cell] - _ARRIVED_TOGETHER
+        hidden[index] = kept[index] and not looks_empty[index]
     return kept, hidden

@@ -125,7 +125,7 @@ class Navigator:
             discs[:, 2] = [mapped.box.size[0] for mapped in objects]  # the longer side, so more than its radius
             self._discs = objects, discs
         near = (discs[:, 0] - center[0]) ** 2 + (discs[:, 1] - center[1]) ** 2 < (radius + discs[:, 2]) ** 2
-        return [objects[row] for row in np.flatnonzero(near)]
+        return [objects[row] for row in np.flatnonzero(near).tolist()]
 
 
 def _as_cloud(points: Array, to_cloud: Array) -> Array:

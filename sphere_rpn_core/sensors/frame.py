@@ -86,4 +86,4 @@ class DetectedFrame:
 
     @property
     def blind(self) -> bool:
-        return not self.found.objects and np.count_nonzero(self.found.semantic >= 0) < BLIND_BELOW
+        return not self.found.objects and int(np.count_nonzero(self.found.semantic >= 0)) < BLIND_BELOW

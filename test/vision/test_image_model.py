@@ -29,10 +29,12 @@ def test_both_runners_compute_what_the_authors_model_does(model):
     reference = Dinov2Model.from_pretrained(None, config=config, state_dict=dict(weights)).eval()
     pixels = scenes.view().rgb.reshape(180, 240, 3)
     patches = dinov2.patch_pixels(torch.from_numpy(pixels), 15, 20)
-    image = dinov2.patch_tokens(patches[None])[0, 1:].view(15, 20, 14, 14, 3).permute(4, 0, 2, 1, 3).reshape(1, 3, 210, 280)
+    tokens = dinov2.patch_tokens(patches[None])[0, 1:]
+    image = tokens.view(15, 20, 14, 14, 3).permute(4, 0, 2, 1, 3).reshape(1, 3, 210, 280)
     with torch.inference_mode():
         expected = reference(image).last_hidden_state[0, 1:]
-        exact = TorchRunner(weights, torch.device("cpu"))(patches, dinov2.token_embeddings(weights, 15, 20))[1:, -dinov2.WIDTH :]
+        runner = TorchRunner(weights, torch.device("cpu"))
+        exact = runner(patches, dinov2.token_embeddings(weights, 15, 20))[1:, -dinov2.WIDTH :]
         quantized = model.features(pixels).patches.flatten(0, 1)[:, -dinov2.WIDTH :]
     assert torch.allclose(exact, expected, atol=2e-3)
     assert torch.cosine_similarity(quantized, expected).mean() > 0.98

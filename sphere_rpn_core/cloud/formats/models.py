@@ -43,7 +43,8 @@ def read(path: Path) -> Mesh:
             rows = slice(bounds[index], bounds[index + 1])
             if part.uv is not None and rows.start < rows.stop:
                 corners = part.uv[part.faces[faces[rows] - first_face[index]]]
-                colors[rows] = uv_to_color(np.einsum("sc,sca->sa", weights[rows], corners), part.texture)[:, :3]
+                uv = np.einsum("sc,sca->sa", weights[rows], corners)
+                colors[rows] = np.asarray(uv_to_color(uv, part.texture))[:, :3]
         return colors
 
     xyz = np.concatenate([part.xyz for part in parts])
