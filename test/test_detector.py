@@ -47,6 +47,15 @@ def test_a_scan_gives_the_same_in_any_coordinates(detector, turn, shift):
     scenes.assert_same(scenes.places(detector.detect(rotation.apply(sample.xyz) + shift, sample.rgb).objects), expected)
 
 
+@pytest.mark.parametrize("heading", [0, 37, 74])
+def test_the_blank_walls_of_a_scan_hold_nothing_wherever_its_middle_falls(detector, heading):
+    sample = scenes.scan()
+    xyz = Rotation.from_euler("z", heading, degrees=True).apply(sample.xyz)
+    for first in range(4):  # each gives another sample of the points, and so another middle
+        found = detector.detect(xyz[first:], sample.rgb[first:], min_score=0.4)
+        assert sorted(each.label for each in found.objects) == ["chair", "chair", "sofa"]
+
+
 def test_an_upside_down_lidar_gives_the_same(detector, shared):
     xyz = read_cloud(shared / "room_scan1.pcd").xyz
     upright, flipped = detector.detect(xyz).gravity_frame, detector.detect(xyz * [1, -1, -1]).gravity_frame

@@ -22,6 +22,7 @@ from .vertical import along_walls, candidate_ups, up_costs
 Up = str | Sequence[float] | Array
 AXES = {"x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1), "-x": (-1, 0, 0), "-y": (0, -1, 0), "-z": (0, 0, -1)}
 _ORIGIN_STEP = 0.5  # metres; so that views that are nearly alike share one grid of voxels
+_VOXEL = 0.05  # metres, as the default recipe has them
 _MIN_CHANCE_OF_UP = 0.1  # for a direction to stay among the hypotheses
 
 
@@ -133,7 +134,8 @@ def log_odds_of_ups(scores: Sequence[FloorScores]) -> Array:
 def frame_on(surfaces: Surfaces, floor: Floor, unless_seen: FloorSource = FloorSource.GUESS) -> GravityFrame:
     """`unless_seen` is where the floor's height comes from if not from the cloud."""
     rotation = along_walls(surfaces, floor.up)
-    x, y = _ORIGIN_STEP * np.round(quantile(surfaces.few_points @ rotation[:2].T, 0.5) / _ORIGIN_STEP)
+    middle = _ORIGIN_STEP * np.round(quantile(surfaces.few_points @ rotation[:2].T, 0.5) / _ORIGIN_STEP)
+    x, y = middle if surfaces.has_sensor else middle + _shift_off_walls(surfaces.points @ rotation[:2].T)
     source = FloorSource.CLOUD if floor.seen else unless_seen
     return GravityFrame(
         rotation=rotation,
@@ -142,6 +144,16 @@ def frame_on(surfaces: Surfaces, floor: Floor, unless_seen: FloorSource = FloorS
         floor_source=source,
         sensor_origin=surfaces.origin if surfaces.has_sensor else None,
     )
+
+
+def _shift_off_walls(plan: Array) -> Array:
+    """(2,) metres by which to shift the grid, so that the walls among the points (N, 2) run through voxels' middles.
+
+    On the boundary of two layers of voxels, a flat wall's noise looks like the relief of a door or a picture.
+    """
+    phase = (2 * np.pi / _VOXEL * plan.T).astype(np.float32, order="C")
+    walls = np.arctan2(np.sin(phase).sum(1), np.cos(phase).sum(1)) / (2 * np.pi)
+    return np.asarray(_VOXEL * (walls - 0.5), float)
 
 
 def empty_frame() -> GravityFrame:

@@ -61,6 +61,8 @@ def along_walls(surfaces: Surfaces, up: Array) -> Array:
     """(3, 3) whose rows are two level axes along the walls, and `up`."""
     ahead = surfaces.gaze if is_camera(surfaces) else np.eye(3)[0]
     rotation = _axes_about(*_flat_normals(surfaces), up, ahead)
+    if not surfaces.has_sensor:  # a scan has no next frame to share its grid with
+        return rotation
     x, y = rotation[:2, np.abs(rotation[0]).argmax()]  # the cloud's nearest axis, from which the turn is counted
     yaw = np.arctan(y / x)
     return np.asarray(yaw_rotation(_YAW_STEP * round(yaw / _YAW_STEP) - yaw) @ rotation)
