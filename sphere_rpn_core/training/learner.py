@@ -12,6 +12,7 @@ from ..sparse.engine import TorchEngine
 from ..util.distributed import ProcessGroup
 from .batches import Batch
 from .distillation import Distillation
+from .precision import fast_products
 from .recipes import Recipe
 from .retention import OUTPUT_RATE, Retention, hold_still
 
@@ -61,5 +62,6 @@ class Learner:
         """One step of the optimizers, with the share `done` of the run behind it."""
         for optimizer, rate in zip(self.optimizers, self._rates, strict=True):
             optimizer.param_groups[0]["lr"] = rate * self.recipe.schedule(done)
-            self._scaler.step(optimizer)
+            with fast_products(self.engine.device):
+                self._scaler.step(optimizer)
         self._scaler.update()
