@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from heapq import nsmallest
-from math import hypot
+from math import hypot, inf
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from ..geometry.rigid import transform_points
 from ..util.arrays import Array
 from .association import Matches, match
 from .duplicates import are_one, is_fragment
+from .localization import is_jump
 from .observation import Measurement, Observation
 from .pose_check import PoseCheck, agreement
 from .succession import Succession
@@ -30,12 +31,11 @@ _TENTATIVE_LIFE = 60.0  # seconds
 _MAX_TENTATIVE = 200
 # Going
 _SIGHT_RANGE = 6.0  # metres within which a look says anything about an object that it did not detect
-_FREE_SHARE = 0.15  # of an object's points, which a look must see through...
+_FREE_SHARE = 0.12  # of an object's points, which a look must see through...
 _FREE_OVER_OCCUPIED = 0.5  # ...and for each point that it sees a surface at...
 _GONE_AFTER = 3  # ...in this many looks in a row
 _WELL_SHOWN_SHARE = 0.6  # of its points, from which a look that does not detect it is a miss...
 _MISS_RANGES = (1.0, 4.5)  # ...from within these metres; nearer or farther, detectors miss much
-_FREE_SHARE_IN_A_MISS = 0.12  # is enough, since a wall or a desk right behind a chair looks like most of that chair
 _REFUTING_VIEWPOINTS = 4  # from which it must have been missed to go while its surface is there...
 _REFUTED_SHARE = 0.15  # ...if no more than this share of all looks detected it
 _LANDMARKS = 2  # loaded objects that must be found again before any goes; the robot may start mislocalized
@@ -58,7 +58,8 @@ class Shown(NamedTuple):
 
     @property
     def partly_seen_through(self) -> bool:
-        return self.free > _FREE_SHARE_IN_A_MISS and self.occupied + self.free > _WELL_SHOWN_SHARE
+        """That is enough in a miss, since a wall or a desk right behind a chair looks like most of that chair."""
+        return self.free > _FREE_SHARE and self.occupied + self.free > _WELL_SHOWN_SHARE
 
 
 class Tracker:
@@ -77,6 +78,8 @@ class Tracker:
         self._traits_of = traits_of
         self._viewpoints: dict[str, Viewpoint] = defaultdict(Viewpoint)  # by sensor
         self._pose_checks: dict[str, PoseCheck] = defaultdict(PoseCheck)
+        self._followed = np.eye(4)  # the localizer's recent jumps that the objects went along with, as one...
+        self._followed_at = -inf  # ...and when the last was
         self._landmarks_needed = min(_LANDMARKS, len(loaded) - 1)
         for estimate in loaded:
             self.table.add(Track(estimate, confirmed=True, is_unverified=True))
@@ -116,11 +119,16 @@ class Tracker:
         probes = self.table.probes([track for track in recent if track.confirmed])
         staying = agreement(observation, probes)
         going = agreement(observation, transform_points(jump, probes))
-        if staying <= _STAYING_LEAD * max(going, 0):
+        in_all = jump @ self._followed if now - self._followed_at < _JUST_SEEN else jump
+        is_taken_back = not is_jump(np.eye(4), in_all, observation.sensor_origin)  # so the earlier ones were a glitch
+        if is_taken_back or staying <= _STAYING_LEAD * max(going, 0):
             self._carry(recent, jump, now)
+            self._followed = in_all
+            self._followed_at = now
 
     def transform(self, matrix: Array) -> None:
         """Into another fixed frame."""
+        self._followed_at = -inf
         self._pose_checks.clear()
         self.succession = Succession(estimate.transformed(matrix) for estimate in self.succession.named())
         for track in self.table:

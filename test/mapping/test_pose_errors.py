@@ -66,6 +66,15 @@ def test_a_jump_that_only_undoes_a_slip_of_the_wheels_moves_nothing():
     assert_unmoved(robot, before)
 
 
+def test_objects_come_back_with_the_localizer_even_if_odometry_glitches_just_then():
+    robot = lounges.robot_in_lounge(planar_pose())
+    before = robot.objects()
+    robot.see(lounges.view(), correction=HEADING_ERROR, times=5)
+    robot.see(lounges.view(), HEADING_ERROR @ scenes.POSE, planar_pose(), times=3)
+    robot.see(lounges.view(), correction=planar_pose(), times=3)
+    assert_unmoved(robot, before)
+
+
 def test_a_chair_that_is_removed_after_slow_drift_goes():
     robot = lounges.robot_in_lounge(planar_pose())
     away = scenes.camera_pose((2, 2.5, 1.3), np.pi, 0.3)
