@@ -16,7 +16,8 @@ def run(options):
     with atomic_write(options.out / "a.json") as partial, working_folder(options.out):
         partial.write_text("half")
         print(flush=True)
-        time.sleep(60)
+        for _ in range(600):  # a signal that comes just before a sleep is handled only after it
+            time.sleep(0.1)
 
 detect.run = run
 sys.exit(main.main(["detect", "a.ply", "--out", sys.argv[1]]))
